@@ -1,0 +1,1 @@
+"""Go: board, rules, scoring, records and the decisions around a search."""

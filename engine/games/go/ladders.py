@@ -1,0 +1,250 @@
+"""Which chains die in a ladder. KataGo's nets take this as input, so the verdicts follow its conventions:
+
+the hunter only gives atari, the prey only extends or captures, and a ladder that depends on a ko fails.
+"""
+
+import numpy as np
+
+from engine.games.go.board import (
+    EMPTY,
+    FIRST,
+    MAX_AREA,
+    NO_POINT,
+    POINTS,
+    STRIDE,
+    Board,
+    Colour,
+    Point,
+    in_atari,
+    is_plainly_legal,
+    is_stone,
+    ko_victim,
+    liberties_at,
+    neighbours,
+    play,
+)
+from engine.jit import Array, Record, Records, copy_record, field, kernel
+
+OPEN, CAUGHT, FREE = 0, 1, 2  # verdicts on the prey
+LADDERED = 1  # mark on a stone that is caught
+HUNTS = 2  # HUNTS << colour marks a point that starts a working ladder against that colour
+NODE_BUDGET = 25_000  # a ladder that takes longer to read counts as failing
+MAX_CHOICES = 64
+FRAMES = MAX_AREA * 3 // 2 + 2
+
+
+class Frame(Record):
+    """One ply of the reading."""
+
+    board: Board = field(Board.dtype)
+    choices: Array = field(np.int16, MAX_CHOICES)
+    count: int = field(np.int16)
+    tried: int = field(np.int16)
+
+
+class Ladders(Record):
+    """The reading of one board."""
+
+    key: int = field(np.int64)
+    marks: Array = field(np.int8, POINTS)  # [point]
+
+
+@kernel
+def _offer(frame: Frame, point: Point) -> None:
+    for index in range(frame.count):
+        if frame.choices[index] == point:
+            return
+    if frame.count < MAX_CHOICES:
+        frame.choices[frame.count] = point
+        frame.count += 1
+
+
+@kernel
+def _two_liberties(board: Board, chain: Point) -> tuple[Point, Point]:
+    """The liberties of a chain that has one (given twice) or two."""
+    wanted = liberties_at(board, chain)
+    first = NO_POINT
+    stone = chain
+    while True:
+        for near in neighbours(stone):
+            if board.stone[near] == EMPTY and near != first:
+                if wanted == 1:
+                    return near, near
+                if first != NO_POINT:
+                    return first, near
+                first = near
+        stone = board.link[stone]
+
+
+@kernel
+def _offer_captures(frame: Frame, prey: Point) -> None:
+    """Offer each move that takes a chain next to the prey."""
+    board = frame.board
+    stone = prey
+    for _ in range(board.length[board.head[prey]]):
+        for near in neighbours(stone):
+            if in_atari(board, near, 1 - board.stone[prey]):
+                _offer(frame, _two_liberties(board, near)[0])
+        stone = board.link[stone]
+
+
+@kernel
+def _open_sides(board: Board, point: Point) -> int:
+    count = 0
+    for near in neighbours(point):
+        count += board.stone[near] == EMPTY
+    return count
+
+
+@kernel
+def _liberty_bounds(board: Board, point: Point, colour: Colour) -> tuple[int, int]:
+    """The least and the most liberties that a stone on `point` could have."""
+    captures = prisoners = best_friend = all_friends = 0
+    for near in neighbours(point):
+        if board.stone[near] == colour:
+            best_friend = max(best_friend, liberties_at(board, near) - 1)
+            all_friends += liberties_at(board, near) - 1
+        elif in_atari(board, near, 1 - colour):
+            captures += 1
+            prisoners += board.length[board.head[near]]
+    sides = _open_sides(board, point)
+    return captures + max(best_friend, sides), sides + prisoners + all_friends
+
+
+@kernel
+def _plan_escape(frame: Frame, prey: Point) -> int:
+    board = frame.board
+    if liberties_at(board, prey) > 1 or board.ko != NO_POINT:
+        return FREE
+    _offer_captures(frame, prey)
+    _offer(frame, _two_liberties(board, prey)[0])
+    least, most = _liberty_bounds(board, frame.choices[frame.count - 1], board.stone[prey])
+    if least >= 3:
+        return FREE
+    return CAUGHT if frame.count == 1 and most <= 1 else OPEN
+
+
+@kernel
+def _is_hopeless_ko(frame: Frame, spare: Frame, mouth: Point, colour: Colour) -> bool:
+    """Whether the hunter can take a ko at `mouth`, and connecting it leaves `colour` two liberties at most."""
+    if ko_victim(frame.board, mouth, 1 - colour) == NO_POINT:
+        return False
+    copy_record(spare.board, frame.board)
+    play(spare.board, mouth, colour)
+    return spare.board.stone[mouth] == EMPTY or liberties_at(spare.board, mouth) <= 2
+
+
+@kernel
+def _promise(board: Board, point: Point, colour: Colour) -> int:
+    """How much the prey would gain at `point`. The hunter tries the better point first."""
+    promise = 2 * _open_sides(board, point)
+    for near in neighbours(point):
+        if board.stone[near] == colour:
+            promise += max(0, 2 * liberties_at(board, near) - 3)
+    return promise
+
+
+@kernel
+def _plan_hunt(frame: Frame, spare: Frame, prey: Point) -> int:
+    board = frame.board
+    colour = board.stone[prey]
+    if liberties_at(board, prey) != 2:
+        return CAUGHT if liberties_at(board, prey) < 2 else FREE
+    one, other = _two_liberties(board, prey)
+    if _is_hopeless_ko(frame, spare, one, colour) and _is_hopeless_ko(frame, spare, other, colour):
+        _offer_captures(frame, prey)
+        if frame.count == 0:
+            return CAUGHT  # dead in double ko
+        frame.count = 0
+    if _promise(board, other, colour) > _promise(board, one, colour):
+        one, other = other, one
+    adjacent = abs(one - other) == 1 or abs(one - other) == STRIDE
+    if adjacent or _open_sides(board, other) < 3:  # else the prey would run out through the point left open
+        _offer(frame, one)
+    if adjacent or _open_sides(board, one) < 3:
+        _offer(frame, other)
+    return OPEN
+
+
+@kernel
+def _next_choice(frame: Frame, colour: Colour) -> Point:
+    while frame.tried < frame.count:
+        frame.tried += 1
+        if is_plainly_legal(frame.board, frame.choices[frame.tried - 1], colour):
+            return int(frame.choices[frame.tried - 1])
+    return NO_POINT
+
+
+@kernel
+def _plan(frames: Records[Frame], ply: int, prey: Point) -> int:
+    """List the choices at `ply`, or give the verdict if it is plain. The prey moves at even plies."""
+    frame = frames[ply]
+    frame.count = frame.tried = 0
+    if ply >= frame.board.width * frame.board.height * 3 // 2:
+        return CAUGHT
+    return _plan_hunt(frame, frames[ply + 1], prey) if ply % 2 else _plan_escape(frame, prey)
+
+
+@kernel
+def _is_caught(frames: Records[Frame], prey: Point) -> bool:
+    """Read out `frames[0].board`, where the prey is to move."""
+    frames[0].board.ko = NO_POINT
+    colour = frames[0].board.stone[prey]
+    ply = nodes = np.int64(0)
+    verdict = _plan(frames, ply, prey)
+    while nodes < NODE_BUDGET:
+        if verdict == OPEN:
+            mover = colour ^ (ply % 2)
+            move = _next_choice(frames[ply], mover)
+            if move == NO_POINT:
+                verdict = FREE if ply % 2 else CAUGHT
+            else:
+                copy_record(frames[ply + 1].board, frames[ply].board)
+                ply += 1
+                nodes += 1
+                play(frames[ply].board, move, mover)
+                verdict = _plan(frames, ply, prey)
+        elif ply == 0:
+            return verdict == CAUGHT
+        else:
+            ply -= 1
+            if verdict == (FREE if ply % 2 else CAUGHT):  # that choice failed, so try the next
+                verdict = OPEN
+    return False
+
+
+@kernel
+def _read_chain(board: Board, head: Point, frames: Records[Frame], ladders: Ladders) -> bool:
+    if board.liberties[head] == 1:
+        copy_record(frames[0].board, board)
+        return _is_caught(frames, head)
+    caught = False
+    hunter = 1 - board.stone[head]
+    for point in _two_liberties(board, head):
+        if is_plainly_legal(board, point, hunter):
+            copy_record(frames[0].board, board)
+            play(frames[0].board, point, hunter)
+            if _is_caught(frames, head):
+                ladders.marks[point] |= HUNTS << board.stone[head]
+                caught = True
+    return caught
+
+
+@kernel
+def read_ladders(board: Board, frames: Records[Frame], memo: Records[Ladders]) -> Ladders:
+    """The ladders on `board`, valid until the next call. `memo` saves reading a leaf's ancestors again."""
+    key = board.hash ^ (board.ko << 16 | board.width << 8 | board.height)
+    ladders = memo[key % len(memo)]
+    if ladders.key == key:
+        return ladders
+    ladders.key = key
+    for point in range(POINTS):
+        ladders.marks[point] = 0
+    for head in range(FIRST, board.end):
+        short = is_stone(board, head) and board.head[head] == head and board.liberties[head] <= 2
+        if short and _read_chain(board, head, frames, ladders):
+            stone = head
+            for _ in range(board.length[head]):
+                ladders.marks[stone] = LADDERED
+                stone = board.link[stone]
+    return ladders

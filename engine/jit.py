@@ -1,0 +1,120 @@
+"""What every Numba kernel builds on: the decorator, its cache, and records.
+
+Kernels keep their state in NumPy records, which Numba passes as bare pointers: no reference is counted and a
+copy is one memcpy. A constant that a kernel reads must live in a module that imports this one, because only those
+modules are hashed into the name of the cache folder.
+"""
+
+import hashlib
+import os
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, ClassVar, NamedTuple, Protocol, Self, TypeVar, cast
+
+import numba
+import numpy as np
+from numba.core import cgutils
+from numba.extending import intrinsic
+from numpy.typing import DTypeLike, NDArray
+
+from engine.folders import cache_folder
+
+Array = NDArray[Any]
+Floats = NDArray[np.float32]
+F = TypeVar("F", bound=Callable[..., Any])
+R = TypeVar("R", bound="Record", covariant=True)
+
+
+def _kernel_cache() -> Path:
+    """A folder named after all kernel sources, since Numba misses an edit to a callee in another file."""
+    digest = hashlib.sha256(f"{numba.__version__} {os.environ.get('NUMBA_BOUNDSCHECK')}".encode())
+    top = Path(__file__).parent.parent
+    for source in sorted(path for package in ("engine", "nets", "lab") for path in (top / package).rglob("*.py")):
+        text = source.read_bytes()
+        if b"from engine.jit import" in text:
+            digest.update(text)
+    return cache_folder() / "kernels" / digest.hexdigest()[:16]
+
+
+KERNEL_CACHE = _kernel_cache()
+os.environ["NUMBA_CACHE_DIR"] = str(KERNEL_CACHE)
+numba.config.reload_config()
+
+
+def kernel(function: F) -> F:
+    """Compile `function` on first use and cache it. It runs without the GIL, and division never raises."""
+    return cast(F, numba.njit(cache=True, nogil=True, error_model="numpy")(function))
+
+
+class _Field(NamedTuple):
+    dtype: DTypeLike
+    shape: tuple[int, ...]
+
+
+def field(dtype: DTypeLike, *shape: int) -> Any:
+    """Declare a field of a `Record`: a scalar, an array of `shape`, or another record."""
+    return _Field(dtype, shape)
+
+
+class Records(Protocol[R]):
+    """An array of records."""
+
+    def __getitem__(self, index: int, /) -> R: ...
+    def __len__(self) -> int: ...
+
+
+class Record:
+    """Declares the layout of a NumPy record once, for both Numba and the type checker. Never instantiated."""
+
+    dtype: ClassVar[np.dtype[Any]]
+
+    def __init_subclass__(cls) -> None:
+        fields = [(name, *spec) for name, spec in vars(cls).items() if isinstance(spec, _Field)]
+        if shadowed := [name for name, *_ in fields if hasattr(np.record, name)]:
+            raise TypeError(f"NumPy's own attributes would hide these fields of {cls.__name__}: {shadowed}")
+        cls.dtype = np.dtype((np.record, np.dtype(fields, align=True)))
+
+    @classmethod
+    def array(cls, length: int) -> Records[Self]:
+        """`length` zeroed records. The system supplies their memory only as it is touched."""
+        return cast(Records[Self], np.zeros(length, cls.dtype))
+
+    @classmethod
+    def new(cls) -> Self:
+        return cls.array(1)[0]
+
+    @classmethod
+    def clone(cls, source: "Record") -> Self:
+        return cast(Self, np.array([source], cls.dtype)[0])
+
+
+def _copy_record(_context: Any, target: Any, source: Any) -> Any:
+    def generate(context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
+        cgutils.raw_memcpy(builder, *arguments, context.get_constant(numba.intp, target.size), 1)
+        return context.get_dummy_value()
+
+    return (numba.void(target, source), generate) if target == source else None
+
+
+# For kernels. Plain assignment would do the same, but LLVM unrolls it byte by byte.
+copy_record = cast(Callable[[Record, Record], None], intrinsic(_copy_record))
+
+
+@kernel
+def mix(number: int) -> int:
+    """Scramble 64 bits (SplitMix64). It stands in for tables of Zobrist keys, and drives `draw`."""
+    bits = np.uint64(number) + np.uint64(0x9E3779B97F4A7C15)
+    bits = (bits ^ (bits >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
+    bits = (bits ^ (bits >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
+    return np.int64(bits ^ (bits >> np.uint64(31)))  # type: ignore[return-value]
+
+
+class Dice(Record):
+    state: int = field(np.int64)
+
+
+@kernel
+def draw(dice: Dice, sides: int) -> int:
+    """A random number below `sides`."""
+    dice.state = mix(dice.state)
+    return ((dice.state & 0xFFFFFFFF) * sides) >> 32
