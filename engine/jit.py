@@ -96,8 +96,17 @@ def _copy_record(_context: Any, target: Any, source: Any) -> Any:
     return (numba.void(target, source), generate) if target == source else None
 
 
-# For kernels. Plain assignment would do the same, but LLVM unrolls it byte by byte.
+def _clear_record(_context: Any, target: Any) -> Any:
+    def generate(context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
+        cgutils.memset(builder, arguments[0], context.get_constant(numba.intp, target.size), 0)
+        return context.get_dummy_value()
+
+    return numba.void(target), generate
+
+
+# For kernels. Plain assignment would copy too, but LLVM unrolls it byte by byte.
 copy_record = cast(Callable[[Record, Record], None], intrinsic(_copy_record))
+clear_record = cast(Callable[[Record], None], intrinsic(_clear_record))
 
 
 @kernel

@@ -1,0 +1,72 @@
+"""Time controls, one player's clock, and how much of it a move may use."""
+
+import math
+from dataclasses import dataclass
+
+OVERTIME_SHARE = 0.95  # of a period, after the lag margin
+
+
+@dataclass(frozen=True)
+class TimeControl:
+    """Main time, then `periods` periods of `period` seconds for `stones` moves each. Fischer adds an `increment`."""
+
+    main: float
+    increment: float = 0.0
+    cap: float = math.inf  # on main time
+    move_limit: float = math.inf
+    period: float = 0.0
+    periods: int = 0
+    stones: int = 1
+    counts_periods: bool = False  # in overtime the controller reports periods left (byo-yomi), not stones (Canadian)
+
+
+class Clock:
+    """It runs by itself, for controllers that never say what is left."""
+
+    def __init__(self, control: TimeControl) -> None:
+        self.control = control
+        self.main = control.main
+        self.periods = control.periods
+        self._start_period()
+
+    def _start_period(self) -> None:
+        self.period, self.stones = self.control.period, self.control.stones
+
+    def correct(self, seconds: float, count: int) -> None:
+        """Take the controller's word: `count` is 0 in main time, and otherwise the periods or stones left."""
+        self._start_period()
+        if count == 0 or not self.control.periods:
+            self.main = seconds
+            return
+        self.main, self.period = 0.0, seconds
+        if self.control.counts_periods:
+            self.periods = count
+        else:
+            self.stones = count
+
+    def spend(self, seconds: float) -> None:
+        """Charge one move."""
+        overtime = seconds - self.main
+        self.main = min(max(0.0, -overtime) + self.control.increment, self.control.cap)
+        if overtime <= 0 or not self.control.periods:
+            return
+        while overtime > self.period and self.periods > 1:
+            overtime -= self.period
+            self.periods -= 1
+            self._start_period()
+        self.period -= overtime
+        self.stones -= 1
+        if self.stones <= 0 or self.period <= 0:
+            self._start_period()
+
+    def allowance(self, moves_to_go: float, lag: float) -> float:
+        """The seconds to think, given a guess at this player's remaining moves and the `lag` that each one loses."""
+        control = self.control
+        if control.periods:
+            per_stone = OVERTIME_SHARE * (self.period / self.stones - lag)
+            share = per_stone + self.main / max(1.0, moves_to_go / 2)  # overtime will carry the endgame
+            most = self.main + per_stone
+        else:
+            share = self.main / moves_to_go + control.increment - lag
+            most = (0.5 if moves_to_go > 1 else 0.9) * (self.main - lag)
+        return max(0.0, min(share, most, control.move_limit - lag))

@@ -1,0 +1,65 @@
+"""The Engine: an evaluator, its threads and a tree that lasts from move to move."""
+
+import math
+import os
+import time
+from collections.abc import Callable, Sequence
+from typing import Generic
+
+from engine.evaluator import Evaluator, P
+from engine.search.report import Report
+from engine.search.search import Limits, Search
+from engine.search.tree import Restriction, Tree
+from engine.settings import DEFAULT_SECONDS, Settings
+
+Watcher = Callable[[Search], bool]  # called about every POLL seconds; it returns True to stop the search
+POLL = 0.01
+MOST_DEFAULT_THREADS = 8
+
+
+def thread_count(settings: Settings) -> int:
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    return settings.threads or min(cores, MOST_DEFAULT_THREADS)
+
+
+class Engine(Generic[P]):
+    """Playing, pondering and analysing are all `think`, under different limits and watchers."""
+
+    def __init__(self, settings: Settings, evaluator: Evaluator[P]) -> None:
+        self.settings = settings
+        self.evaluator = evaluator
+        self.tree = Tree(settings.tree_mb, evaluator.guided, evaluator.width)
+        self._workers = evaluator.workers(thread_count(settings))
+
+    def configure(self, settings: Settings) -> None:
+        """Take new settings, except for those that made the evaluator."""
+        if settings.tree_mb != self.settings.tree_mb:
+            self.tree = Tree(settings.tree_mb, self.evaluator.guided, self.evaluator.width)
+        if settings.threads != self.settings.threads:
+            self._workers = self.evaluator.workers(thread_count(settings))
+        self.settings = settings
+
+    def forget(self) -> None:
+        self.tree.clear()
+        self.evaluator.clear_cache()
+
+    def move_limits(self, clock_seconds: float | None = None) -> Limits:
+        """The limits for a move that starts now: the tightest of the clock's share and the settings."""
+        settings = self.settings
+        allowances = [seconds for seconds in (clock_seconds, settings.seconds) if seconds is not None]
+        seconds = min(allowances, default=math.inf if settings.visits else DEFAULT_SECONDS)
+        return Limits(settings.visits, time.monotonic() + seconds)
+
+    def think(
+        self, position: P, limits: Limits, watch: Watcher | None = None, restrictions: Sequence[Restriction] = ()
+    ) -> Report:
+        self.tree.plant(position, self.settings, restrictions)
+        for worker in self._workers:
+            worker.begin(position)
+        search = Search(self.tree, self._workers, self.evaluator.batch_size, limits)
+        try:
+            while search.runs_after(POLL) and not (watch and watch(search)):
+                pass
+        finally:
+            search.finish()
+        return search.report()

@@ -1,0 +1,58 @@
+"""What the search needs from a game and from whatever judges its positions."""
+
+from collections.abc import Hashable
+from typing import Protocol, TypeVar
+
+from engine.jit import Records
+from engine.search.leaf import Leaf
+
+
+class Position(Protocol):
+    """An unchanging copy of a game. A tree is reused between positions of one origin when the moves continue."""
+
+    @property
+    def origin(self) -> Hashable: ...
+    @property
+    def moves(self) -> tuple[int, ...]: ...
+    @property
+    def player(self) -> int: ...
+    @property
+    def score_scale(self) -> float:
+        """A margin that matters, or 0 in a game with no score."""
+
+
+P = TypeVar("P", bound=Position, contravariant=True)
+
+
+class Interrupted(Exception):
+    """An evaluation was given up because the search has stopped."""
+
+
+class Worker(Protocol[P]):
+    """One thread's share of an evaluator."""
+
+    def begin(self, root: P) -> None:
+        """Get ready for leaves under `root`, and forget any interruption."""
+
+    def evaluate(self, leaves: Records[Leaf], count: int) -> None:
+        """Replay the path of each leaf and fill in the rest of it."""
+
+    def interrupt(self) -> None:
+        """Called from another thread. A slow `evaluate` should raise `Interrupted`."""
+
+
+class Evaluator(Protocol[P]):
+    @property
+    def guided(self) -> bool:
+        """Whether its priors mean something."""
+
+    @property
+    def width(self) -> int:
+        """How many of a position's moves are worth keeping in the tree."""
+
+    @property
+    def batch_size(self) -> int: ...
+    def workers(self, threads: int) -> list[Worker[P]]:
+        """As many workers as keep the device, or `threads` cores, busy."""
+
+    def clear_cache(self) -> None: ...

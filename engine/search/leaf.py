@@ -1,0 +1,62 @@
+"""What passes between the tree and an evaluator. The tree writes the way to a leaf, and the evaluator the rest."""
+
+import numpy as np
+
+from engine.jit import Array, Record, field, kernel
+
+MAX_DEPTH = 250  # a node this deep is evaluated but never expanded
+MAX_MOVES = 362
+MAP_SIZE = 361
+
+
+class Outcome(Record):
+    """How a game is expected to end, for player 0."""
+
+    result: float = field(np.float64)  # the chance to win less the chance to lose
+    draw: float = field(np.float64)
+    score: float = field(np.float64)  # the final margin, in games that have one
+    spread: float = field(np.float64)  # its standard deviation
+    lead: float = field(np.float64)  # the points that would make the game even
+
+
+class Leaf(Record):
+    node: int = field(np.int32)
+    depth: int = field(np.int32)
+    path: Array = field(np.int16, MAX_DEPTH)  # moves from the root
+
+    player: int = field(np.int8)  # to move
+    count: int = field(np.int16)  # of legal moves; 0 when the game is over
+    moves: Array = field(np.int16, MAX_MOVES)
+    priors: Array = field(np.float32, MAX_MOVES)
+    outcome: Outcome = field(Outcome.dtype)
+    mapped: int = field(np.int16)  # how much of `ownership` is filled
+    ownership: Array = field(np.float32, MAP_SIZE)  # 1 is player 0's, -1 is player 1's
+
+
+@kernel
+def sign(player: int) -> int:
+    """Turns player 0's view into this player's, and back."""
+    return 1 - 2 * player
+
+
+@kernel
+def set_margin(outcome: Outcome, margin: float) -> None:
+    """The outcome of a game that player 0 has won by `margin`."""
+    outcome.result = np.sign(margin)
+    outcome.draw = margin == 0
+    outcome.score = outcome.lead = margin
+    outcome.spread = 0.0
+
+
+@kernel
+def softmax(values: Array, count: int) -> None:
+    """Turn the first `count` logits into probabilities."""
+    top = values[0]
+    for index in range(count):
+        top = max(top, values[index])
+    total = np.float32(0)
+    for index in range(count):
+        values[index] = np.exp(values[index] - top)
+        total += values[index]
+    for index in range(count):
+        values[index] /= total

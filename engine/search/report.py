@@ -1,0 +1,117 @@
+"""Reading the tree: what a search has found, for the player to move."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from engine.jit import Array, Floats, Records, kernel
+from engine.search.leaf import MAX_DEPTH, sign
+from engine.search.pool import NONE, Node, Nodes
+from engine.search.update import ROOT_MAP, Map
+
+CONFIDENCE = 2.0  # standard errors below the win rate
+PRIOR_SCATTER = 0.25  # worth one visit; it keeps the bound low while there are few
+
+
+@dataclass(frozen=True)
+class Appraisal:
+    visits: int
+    utility: float
+    winrate: float  # a draw counts half
+    lcb: float  # a lower confidence bound on it
+    draw: float
+    score: float
+    spread: float
+    lead: float
+    ownership: Floats  # empty if the evaluator gives none
+
+
+@dataclass(frozen=True)
+class Candidate(Appraisal):
+    move: int
+    prior: float
+    line: list[int]  # the principal variation, beginning with `move`
+    line_visits: list[int]
+
+
+@dataclass(frozen=True)
+class Report:
+    root: Appraisal
+    candidates: list[Candidate]  # best first
+
+
+@kernel
+def _outranks(node: Node, other: Node, view: int) -> bool:
+    if node.estimate.visits != other.estimate.visits:
+        return node.estimate.visits > other.estimate.visits
+    return view * node.estimate.value > view * other.estimate.value
+
+
+@kernel
+def best_child(nodes: Nodes, parent: int) -> int:
+    best = child = nodes[parent].child
+    while child != NONE:
+        if _outranks(nodes[child], nodes[best], sign(nodes[parent].player)):
+            best = child
+        child = nodes[child].sibling
+    return best
+
+
+@kernel
+def _rank_children(nodes: Nodes, parent: int, ranking: Array) -> int:
+    count = 0
+    child = nodes[parent].child
+    while child != NONE:
+        place = count
+        while place > 0 and _outranks(nodes[child], nodes[ranking[place - 1]], sign(nodes[parent].player)):
+            ranking[place] = ranking[place - 1]
+            place -= 1
+        ranking[place] = child
+        count += 1
+        child = nodes[child].sibling
+    return count
+
+
+@kernel
+def _trace_line(nodes: Nodes, index: int, line: Array) -> int:
+    """Write the moves (row 0) and visits (row 1) of the best line from a node, and return its length."""
+    length = 0
+    while index != NONE and length < line.shape[1] and (length == 0 or nodes[index].estimate.visits > 0):
+        line[0, length], line[1, length] = nodes[index].move, nodes[index].estimate.visits
+        length += 1
+        index = best_child(nodes, index)
+    return length
+
+
+def _appraise(node: Node, mean: Map, view: int) -> Appraisal:
+    estimate, outcome = node.estimate, node.outcome
+    visits = int(estimate.visits)
+    winrate = (1 + view * float(outcome.result)) / 2
+    error = math.sqrt((float(node.scatter) + PRIOR_SCATTER / max(visits, 1)) / max(visits, 1)) / 2
+    return Appraisal(
+        visits=visits,
+        utility=view * float(estimate.value),
+        winrate=winrate,
+        lcb=max(0.0, winrate - CONFIDENCE * error),
+        draw=float(outcome.draw),
+        score=view * float(outcome.score),
+        spread=float(outcome.spread),
+        lead=view * float(outcome.lead),
+        ownership=view * mean.ownership[: mean.size],
+    )
+
+
+def read_report(nodes: Nodes, maps: Records[Map], root: int, most: int) -> Report:
+    """The root and its `most` best children. A child with no visit yet is given the root's values."""
+    view = sign(int(nodes[root].player))
+    ranking = np.empty(len(maps), np.int64)
+    line = np.empty((2, MAX_DEPTH), np.int64)
+    candidates = []
+    for index in ranking[: min(most, _rank_children(nodes, root, ranking))].tolist():
+        child = nodes[index]
+        visits = int(child.estimate.visits)
+        values = vars(_appraise(child if visits else nodes[root], maps[child.map], view)) | {"visits": visits}
+        moves, line_visits = line[:, : _trace_line(nodes, index, line)].tolist()
+        candidates.append(Candidate(**values, move=moves[0], prior=float(child.prior), line=moves, line_visits=line_visits))
+    return Report(_appraise(nodes[root], maps[ROOT_MAP], view), candidates)

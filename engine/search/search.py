@@ -1,0 +1,105 @@
+"""A running search: threads that each gather a batch, evaluate it outside the lock, and apply it."""
+
+import math
+import threading
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from engine.evaluator import Interrupted, Worker
+from engine.jit import Records
+from engine.search.leaf import MAX_MOVES, Leaf
+from engine.search.report import Report
+from engine.search.tree import Tree
+
+
+@dataclass
+class Limits:
+    """They may be changed while the search runs."""
+
+    visits: int | None = None  # of the root, those of earlier searches included
+    deadline: float = math.inf  # by `time.monotonic`
+    needs_move: bool = True  # if so, nothing stops the search before the root is evaluated
+
+
+class Search:
+    def __init__(self, tree: Tree, workers: Sequence[Worker[Any]], batch_size: int, limits: Limits) -> None:
+        self.limits = limits
+        self.started = time.monotonic()
+        self._tree = tree
+        self._inherited = tree.visits
+        self._workers = workers
+        self._batch_size = batch_size
+        self._changed = threading.Condition(threading.Lock())  # guards the tree
+        self._stopping = False
+        self._ended = threading.Event()
+        self._failure: Exception | None = None
+        self._threads = [threading.Thread(target=self._work, args=(worker,), daemon=True) for worker in workers]
+        for thread in self._threads:
+            thread.start()
+
+    @property
+    def playouts(self) -> int:
+        """The visits that this search has added."""
+        return self._tree.visits - self._inherited
+
+    def report(self, most: int = MAX_MOVES) -> Report:
+        with self._changed:
+            return self._tree.report(most)
+
+    def best_move(self) -> int | None:
+        with self._changed:
+            return self._tree.best_move()
+
+    def runs_after(self, seconds: float) -> bool:
+        """Wait that long at most, and say whether the search is still within its limits."""
+        remaining = self.limits.deadline - time.monotonic()
+        return remaining > 0 and not self._ended.wait(min(seconds, remaining))
+
+    def finish(self) -> None:
+        """Stop the threads. If one of them failed, raise its error."""
+        with self._changed:
+            if self.limits.needs_move:
+                self._changed.wait_for(lambda: self._tree.root_ready or self._failure)
+            self._stopping = True
+            self._changed.notify_all()
+        for worker in self._workers:
+            worker.interrupt()
+        for thread in self._threads:
+            thread.join()
+        if self._failure:
+            raise self._failure
+
+    def _work(self, worker: Worker[Any]) -> None:
+        leaves = Leaf.array(2 * self._batch_size)
+        count = 0
+        try:
+            while count := self._exchange(leaves, count):
+                worker.evaluate(leaves, count)
+        except Exception as error:
+            with self._changed:
+                self._tree.abandon(leaves, count)
+                self._stopping = True
+                if not isinstance(error, Interrupted):
+                    self._failure = error
+                self._changed.notify_all()
+        self._ended.set()
+
+    def _exchange(self, leaves: Records[Leaf], evaluated: int) -> int:
+        """Hand in evaluated leaves and take new ones. It returns none only when the search is over."""
+        tree = self._tree
+        with self._changed:
+            if evaluated:
+                tree.apply(leaves, evaluated)
+                self._changed.notify_all()
+            while not self._stopping:
+                wanted = self._batch_size
+                if tree.root_ready and self.limits.visits is not None:
+                    wanted = min(wanted, self.limits.visits - tree.visits - tree.pending)
+                if wanted > 0 and not tree.is_over and (count := tree.gather(leaves, wanted)):
+                    return count
+                if not tree.pending:
+                    break
+                self._changed.wait()
+        return 0

@@ -1,0 +1,131 @@
+"""Gathering: descend from the root to the leaves that most deserve an evaluation."""
+
+import math
+
+import numpy as np
+
+from engine.jit import Record, Records, field, kernel
+from engine.search.leaf import MAX_DEPTH, Leaf, sign
+from engine.search.pool import NONE, Chunks, Node, Nodes, Pool, make_room, sprout
+
+# PUCT, with the constants that KataGo's nets are tuned for.
+EXPLORATION_GROWTH, EXPLORATION_BASE = 0.45, 500.0
+URGENCY_CUT, ROOT_URGENCY_CUT = 0.2, 0.1
+UCB1_SCALE = 0.7
+VIRTUAL_LOSS = 1.0
+
+
+class Selection(Record):
+    guided: bool = field(np.bool_)  # by priors, with PUCT; otherwise UCB1
+    exploration: float = field(np.float64)
+    root_flattening: float = field(np.float64)  # the power that the root's priors are raised to
+
+
+@kernel
+def _mean_with_losses(child: Node, view: int, unvisited: float) -> float:
+    """The child's value for its chooser, counting each pending descent as a loss. The node itself is not touched."""
+    visits = child.estimate.visits
+    value = view * child.estimate.value if visits > 0 else unvisited
+    return value - (value + VIRTUAL_LOSS) * child.pending / (max(visits, 1) + child.pending)
+
+
+@kernel
+def _first_play_urgency(nodes: Nodes, node: Node) -> float:
+    """What an untried move is taken to be worth: less, the more of the policy has been tried."""
+    tried = 0.0
+    child = node.child
+    while child != NONE:
+        tried += nodes[child].prior
+        child = nodes[child].sibling
+    cut = ROOT_URGENCY_CUT if node.parent == NONE else URGENCY_CUT
+    return sign(node.player) * node.estimate.value - cut * math.sqrt(tried)
+
+
+@kernel
+def _flatten(prior: float, power: float) -> float:
+    return prior if power == 1 else math.pow(prior, power)
+
+
+@kernel
+def _choose_puct(selection: Selection, nodes: Nodes, chunks: Chunks, node: Node) -> int:
+    """The child to visit, or NONE for the best move that has none yet."""
+    visits = node.estimate.visits + node.pending - 2  # neither the node's own evaluation nor this descent
+    growth = EXPLORATION_GROWTH * math.log(1 + visits / EXPLORATION_BASE)
+    reach = selection.exploration * (1 + growth) * math.sqrt(visits + 0.01)
+    power = selection.root_flattening if node.parent == NONE else 1.0
+    urgency = _first_play_urgency(nodes, node)
+    best, best_merit = NONE, -math.inf
+    if node.waiting > 0:
+        best_merit = urgency + reach * _flatten(chunks[node.chunk].priors[node.cursor], power)
+    index = node.child
+    while index != NONE:
+        child = nodes[index]
+        bonus = reach * _flatten(child.prior, power) / (1 + child.estimate.visits + child.pending)
+        merit = _mean_with_losses(child, sign(node.player), urgency) + bonus
+        if merit >= best_merit:
+            best, best_merit = index, merit
+        index = child.sibling
+    return best
+
+
+@kernel
+def _choose_ucb1(selection: Selection, nodes: Nodes, node: Node) -> int:
+    if node.waiting > 0:
+        return NONE
+    reach = selection.exploration * UCB1_SCALE * math.sqrt(math.log(node.estimate.visits + node.pending))
+    best, best_merit = node.child, -math.inf
+    index = node.child
+    while index != NONE:
+        child = nodes[index]
+        bonus = reach / math.sqrt(child.estimate.visits + child.pending)
+        merit = _mean_with_losses(child, sign(node.player), 0.0) + bonus
+        if merit > best_merit:
+            best, best_merit = index, merit
+        index = child.sibling
+    return best
+
+
+@kernel
+def _descend(selection: Selection, pool: Pool, nodes: Nodes, chunks: Chunks, leaf: Leaf) -> None:
+    leaf.node, leaf.depth = pool.root, 0
+    node = nodes[leaf.node]
+    node.pending += 1
+    while node.expanded and leaf.depth < MAX_DEPTH:
+        if selection.guided:
+            child = _choose_puct(selection, nodes, chunks, node)
+        else:
+            child = _choose_ucb1(selection, nodes, node)
+        leaf.node = sprout(pool, nodes, chunks, leaf.node) if child == NONE else child
+        node = nodes[leaf.node]
+        node.pending += 1
+        leaf.path[leaf.depth] = node.move
+        leaf.depth += 1
+
+
+@kernel
+def release(nodes: Nodes, index: int) -> None:
+    """Take back the virtual loss of one descent."""
+    while index != NONE:
+        nodes[index].pending -= 1
+        index = nodes[index].parent
+
+
+@kernel
+def gather(selection: Selection, pool: Pool, nodes: Nodes, chunks: Chunks, leaves: Records[Leaf], wanted: int) -> int:
+    """Fill up to `wanted` leaves and return how many.
+
+    A descent that meets a leaf already being evaluated is a collision. Its virtual loss steers the rest of this batch
+    elsewhere, and it is never backed up. `leaves` has twice `wanted` places: collisions are noted in the second half.
+    """
+    count = collisions = 0
+    while count < wanted and collisions < wanted and make_room(pool, nodes, chunks):
+        leaf = leaves[count]
+        _descend(selection, pool, nodes, chunks, leaf)
+        if nodes[leaf.node].pending > 1 and not nodes[leaf.node].terminal:
+            leaves[wanted + collisions].node = leaf.node
+            collisions += 1
+        else:
+            count += 1
+    for collision in range(collisions):
+        release(nodes, leaves[wanted + collision].node)
+    return count

@@ -1,0 +1,147 @@
+"""One search tree, for any game. It owns no evaluator: a caller gathers leaves, has them evaluated, and applies them."""
+
+from collections.abc import Hashable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from engine.evaluator import Position
+from engine.jit import Records
+from engine.search import backup, pool, select, update
+from engine.search.leaf import MAX_MOVES, Leaf
+from engine.search.report import Report, best_child, read_report
+from engine.settings import Settings
+
+MOVE_CODES = 1 << 15
+VISITS_PER_PENDING = 4  # a small tree cannot fill a large batch with leaves worth evaluating
+CENTRE_DRIFT = 1.0  # in score scales; past this the narrow score curve is too flat to steer by
+
+
+@dataclass(frozen=True)
+class Restriction:
+    """For the first `depth` plies, `player` may play only these moves, or if not `allow`, none of them."""
+
+    player: int
+    moves: frozenset[int]
+    allow: bool
+    depth: int = 1
+
+
+def _closed_until(restrictions: Sequence[Restriction]) -> np.ndarray:
+    table = np.zeros((2, MOVE_CODES if restrictions else 0), np.int32)
+    for restriction in restrictions:
+        closed = np.full(MOVE_CODES, restriction.allow)
+        closed[list(restriction.moves)] = not restriction.allow
+        row = table[restriction.player]
+        row[closed] = np.maximum(row[closed], min(restriction.depth, MOVE_CODES))
+    return table
+
+
+class Tree:
+    """Not thread-safe. Between `gather` and the matching `apply` or `abandon`, only those three may change it."""
+
+    def __init__(self, megabytes: int, guided: bool, width: int) -> None:
+        capacity = (megabytes << 20) // pool.NODE_BYTES
+        self._pool = pool.Pool.new()
+        self._nodes = pool.Node.array(capacity)
+        self._chunks = pool.Chunk.array(capacity * pool.CHUNKS_PER_NODE)
+        self._maps = update.Map.array(1 + MAX_MOVES)
+        self._selection = select.Selection.new()
+        self._learning = update.Learning.new()
+        self._selection.guided = guided
+        self._learning.width = width
+        self._learning.expand_after = 0 if guided else 1
+        self._closed_until = _closed_until(())
+        self._premises: Hashable = None
+        self._moves: tuple[int, ...] = ()
+        self.root_ready = False  # the root has been evaluated since `plant`
+        self.clear()
+
+    def clear(self) -> None:
+        pool.empty_pool(self._pool, self._nodes)
+        self._keep_map(None)
+
+    def plant(self, position: Position, settings: Settings, restrictions: Sequence[Restriction] = ()) -> None:
+        """Make `position` the root, keeping what is known about it."""
+        premises = (position.origin, settings.backup, tuple(restrictions), position.moves if restrictions else None)
+        if premises != self._premises or not self._advance(position.moves) or self._has_drifted():
+            self.clear()
+        self._premises, self._moves = premises, position.moves
+        self._closed_until = _closed_until(restrictions)
+        self._learning.rule = backup.RULES.index(settings.backup)
+        self._learning.score_scale = position.score_scale
+        self._selection.exploration = settings.exploration
+        self._selection.root_flattening = 1 / (1 + 4 * settings.wide_root)
+        self._root = self._nodes[self._pool.root]
+        self._root.player = position.player
+        self.root_ready = False
+
+    def _advance(self, moves: tuple[int, ...]) -> bool:
+        if moves[: len(self._moves)] != self._moves:
+            return False
+        for move in moves[len(self._moves) :]:
+            if not pool.promote(self._pool, self._nodes, self._chunks, move):
+                return False
+            self._keep_map(self._nodes[self._pool.root].map or None)
+        return True
+
+    def _keep_map(self, index: int | None) -> None:
+        """Make one map the root's, and free the others."""
+        kept, root = update.Map.new() if index is None else self._maps[index], self._maps[update.ROOT_MAP]
+        root.leaves, root.size, root.ownership = kept.leaves, kept.size, kept.ownership
+        self._learning.maps_used = 0
+
+    def _has_drifted(self) -> bool:
+        drift = self._nodes[self._pool.root].outcome.score - self._learning.score_centre
+        return abs(drift) > CENTRE_DRIFT * self._learning.score_scale
+
+    @property
+    def visits(self) -> int:
+        return int(self._root.estimate.visits)
+
+    @property
+    def pending(self) -> int:
+        return int(self._root.pending)
+
+    @property
+    def is_over(self) -> bool:
+        """Whether there is nothing to search."""
+        return self.root_ready and bool(self._root.terminal)
+
+    @property
+    def bytes_per_node(self) -> float:
+        used = self._pool
+        size = int(used.nodes_used) * pool.Node.dtype.itemsize + int(used.chunks_used) * pool.Chunk.dtype.itemsize
+        return size / int(used.nodes_used)
+
+    def gather(self, leaves: Records[Leaf], wanted: int) -> int:
+        """Choose up to `wanted` leaves, at most half of `leaves`. It finds none while others block the way."""
+        if self.root_ready:
+            wanted = min(wanted, 1 + self.visits // VISITS_PER_PENDING) if wanted > 1 else wanted
+            return select.gather(self._selection, self._pool, self._nodes, self._chunks, leaves, wanted)
+        if self._root.pending:
+            return 0
+        self._root.pending = 1
+        leaves[0].node, leaves[0].depth = self._pool.root, 0
+        return 1
+
+    def apply(self, leaves: Records[Leaf], count: int) -> None:
+        update.apply(self._learning, self._pool, self._nodes, self._chunks, self._maps, self._closed_until, leaves, count)
+        self.root_ready = True
+
+    def abandon(self, leaves: Records[Leaf], count: int) -> None:
+        for index in range(count):
+            select.release(self._nodes, int(leaves[index].node))
+
+    def best_move(self) -> int | None:
+        """The most visited move, or the best prior before any is visited. None if the root has no moves yet."""
+        if child := best_child(self._nodes, int(self._pool.root)):
+            return int(self._nodes[child].move)
+        return int(self._chunks[self._root.chunk].moves[self._root.cursor]) if self._root.waiting else None
+
+    def report(self, most: int = MAX_MOVES) -> Report:
+        """It has a candidate as soon as the root has been evaluated, unless the game is over."""
+        root = int(self._pool.root)
+        if self._root.waiting and not self._root.child and pool.make_room(self._pool, self._nodes, self._chunks):
+            pool.sprout(self._pool, self._nodes, self._chunks, root)
+        return read_report(self._nodes, self._maps, root, most)

@@ -1,0 +1,173 @@
+"""Applying: expand evaluated leaves and back their values up."""
+
+import math
+
+import numpy as np
+
+from engine.jit import Array, Record, Records, clear_record, field, kernel
+from engine.search.backup import learn
+from engine.search.leaf import MAP_SIZE, Leaf, Outcome
+from engine.search.pool import NONE, Chunks, Node, Nodes, Pool, find_child, make_room, set_edges
+
+# Two curves value the score: a wide one about zero, and a narrow one about the score that the tree began with.
+WIDE_WEIGHT, WIDE_SCALE = 0.1, 2.0
+NARROW_WEIGHT, NARROW_SCALE = 0.3, 0.75
+ROOT_MAP = 0
+
+
+class Learning(Record):
+    rule: int = field(np.int64)
+    score_scale: float = field(np.float64)  # a margin that matters; 0 in a game with no score
+    score_centre: float = field(np.float64)  # fixed for the life of a tree, since values cannot be recomputed
+    width: int = field(np.int64)  # the most moves kept below the root
+    expand_after: int = field(np.int64)  # the visits that a node needs before it gets edges
+    maps_used: int = field(np.int64)
+
+
+class Map(Record):
+    """The mean ownership of the leaves under a node."""
+
+    leaves: int = field(np.int64)
+    size: int = field(np.int64)
+    ownership: Array = field(np.float32, MAP_SIZE)
+
+
+@kernel
+def _score_value(score: float, spread: float, scale: float) -> float:
+    """The mean of an arctangent over a normal distribution of scores, by three-point Gauss-Hermite quadrature."""
+    step = math.sqrt(3) * spread
+    total = math.atan((score - step) / scale) + 4 * math.atan(score / scale) + math.atan((score + step) / scale)
+    return total / (3 * math.pi)
+
+
+@kernel
+def utility(learning: Learning, outcome: Outcome) -> float:
+    scale = learning.score_scale
+    if scale == 0:
+        return outcome.result
+    wide = _score_value(outcome.score, outcome.spread, WIDE_SCALE * scale)
+    narrow = _score_value(outcome.score - learning.score_centre, outcome.spread, NARROW_SCALE * scale)
+    return outcome.result + WIDE_WEIGHT * wide + NARROW_WEIGHT * narrow
+
+
+@kernel
+def _follow(node: Node, seen: Outcome) -> None:
+    """Move what is reported at the rate that the value has just moved."""
+    outcome, rate = node.outcome, node.estimate.rate
+    if node.estimate.visits > 1:
+        node.scatter += ((seen.result - outcome.result) ** 2 - node.scatter) / (node.estimate.visits - 1)
+    outcome.result += rate * (seen.result - outcome.result)
+    outcome.draw += rate * (seen.draw - outcome.draw)
+    outcome.score += rate * (seen.score - outcome.score)
+    outcome.spread += rate * (seen.spread - outcome.spread)
+    outcome.lead += rate * (seen.lead - outcome.lead)
+
+
+@kernel
+def _add_to_map(mean: Map, leaf: Leaf) -> None:
+    mean.leaves += 1
+    mean.size = leaf.mapped
+    share = np.float32(1 / mean.leaves)
+    for point in range(leaf.mapped):
+        mean.ownership[point] += share * (leaf.ownership[point] - mean.ownership[point])
+
+
+@kernel
+def _back_up(learning: Learning, pool: Pool, nodes: Nodes, maps: Records[Map], leaf: Leaf) -> None:
+    value = utility(learning, leaf.outcome)
+    index = leaf.node
+    while index != NONE:
+        node = nodes[index]
+        node.pending -= 1
+        learn(node.estimate, learning.rule, value)
+        _follow(node, leaf.outcome)
+        if leaf.mapped > 0 and node.parent == pool.root:
+            if node.map == NONE:
+                learning.maps_used += 1
+                node.map = learning.maps_used
+                clear_record(maps[node.map])
+            _add_to_map(maps[node.map], leaf)
+        index = node.parent
+    if leaf.mapped > 0:
+        _add_to_map(maps[ROOT_MAP], leaf)
+
+
+@kernel
+def _drop_closed_moves(leaf: Leaf, closed_until: Array) -> None:
+    """Apply the user's restrictions, unless they leave no move. `closed_until` [player, move] is a depth."""
+    kept = 0
+    for index in range(leaf.count):
+        if closed_until[leaf.player, leaf.moves[index]] <= leaf.depth:
+            leaf.moves[kept], leaf.priors[kept] = leaf.moves[index], leaf.priors[index]
+            kept += 1
+    if kept > 0:
+        leaf.count = kept
+
+
+@kernel
+def _keep_best(leaf: Leaf, width: int) -> None:
+    """Sort the moves by prior, keeping `width` at most."""
+    kept = 0
+    for index in range(leaf.count):
+        move, prior = leaf.moves[index], leaf.priors[index]
+        if kept < width:
+            kept += 1
+        elif prior <= leaf.priors[kept - 1]:
+            continue
+        place = kept - 1
+        while place > 0 and leaf.priors[place - 1] < prior:
+            leaf.moves[place], leaf.priors[place] = leaf.moves[place - 1], leaf.priors[place - 1]
+            place -= 1
+        leaf.moves[place], leaf.priors[place] = move, prior
+    leaf.count = kept
+
+
+@kernel
+def _drop_tried_moves(nodes: Nodes, leaf: Leaf) -> None:
+    kept = 0
+    for index in range(leaf.count):
+        if find_child(nodes, leaf.node, leaf.moves[index]) == NONE:
+            leaf.moves[kept], leaf.priors[kept] = leaf.moves[index], leaf.priors[index]
+            kept += 1
+    leaf.count = kept
+
+
+@kernel
+def _expand(pool: Pool, nodes: Nodes, chunks: Chunks, closed_until: Array, leaf: Leaf, width: int) -> None:
+    if closed_until.size > 0:
+        _drop_closed_moves(leaf, closed_until)
+    if nodes[leaf.node].child != NONE:
+        _drop_tried_moves(nodes, leaf)
+    _keep_best(leaf, width)
+    if make_room(pool, nodes, chunks):
+        set_edges(pool, chunks, nodes[leaf.node], leaf.moves, leaf.priors, leaf.count)
+
+
+@kernel
+def apply(
+    learning: Learning,
+    pool: Pool,
+    nodes: Nodes,
+    chunks: Chunks,
+    maps: Records[Map],
+    closed_until: Array,
+    leaves: Records[Leaf],
+    count: int,
+) -> None:
+    """Take in evaluated leaves. A reused root comes as a leaf too, only to get all its moves and a map."""
+    for index in range(count):
+        leaf = leaves[index]
+        node = nodes[leaf.node]
+        is_root = leaf.node == pool.root
+        node.player, node.terminal = leaf.player, leaf.count == 0
+        ripe = not node.expanded and node.estimate.visits >= learning.expand_after
+        if leaf.count > 0 and (is_root or ripe):
+            _expand(pool, nodes, chunks, closed_until, leaf, leaf.count if is_root else learning.width)
+        if is_root and node.estimate.visits > 0:
+            node.pending -= 1
+            if maps[ROOT_MAP].leaves == 0 and leaf.mapped > 0:
+                _add_to_map(maps[ROOT_MAP], leaf)
+            continue
+        if is_root:
+            learning.score_centre = leaf.outcome.score
+        _back_up(learning, pool, nodes, maps, leaf)

@@ -1,0 +1,93 @@
+"""The one settings model, behind config files, flags and protocol commands. docs/settings.md describes each field."""
+
+import difflib
+from collections.abc import Mapping
+from typing import Annotated, Literal, get_args, get_origin
+
+import msgspec
+from msgspec import Meta
+
+from engine import __version__
+from engine.errors import InputError
+from engine.games.go.rules import parse_rules
+
+DEFAULT_SECONDS = 5.0  # for a move, when no clock, `seconds` or `visits` limits it
+MAX_KOMI = 400
+OneLine = Annotated[str, Meta(pattern=r"\A[^\x00-\x1f\x7f]+\Z", max_length=200)]
+
+
+class Settings(msgspec.Struct, frozen=True, kw_only=True):
+    net: str | None = None
+    device: Literal["auto", "cpu", "cuda", "tensorrt", "migraphx", "directml", "coreml", "webgpu"] = "auto"
+    precision: Literal["auto", "fp32", "fp16", "int8"] = "auto"
+    threads: Annotated[int, Meta(ge=1, le=256)] | None = None
+    batch: Annotated[int, Meta(ge=1, le=1024)] | None = None
+    cache_mb: Annotated[int, Meta(ge=1, le=262_144)] = 256
+    seed: Annotated[int, Meta(ge=0, le=2**63 - 1)] | None = None
+
+    backup: Literal[
+        "mean", "fast", "log", "linear", "cbrt", "cube", "tanh", "sinh", "sqsh", "rbtasqsh", "damped"
+    ] = "damped"
+    exploration: Annotated[float, Meta(gt=0, le=100)] = 1.0
+    wide_root: Annotated[float, Meta(ge=0, le=5)] = 0.0
+    tree_mb: Annotated[int, Meta(ge=1, le=262_144)] = 1024
+
+    visits: Annotated[int, Meta(ge=1, le=2**62)] | None = None
+    seconds: Annotated[float, Meta(ge=0, le=1e30)] | None = None
+    lag: Annotated[float, Meta(ge=0, le=60)] = 0.2
+    ponder: bool = False
+    resign_below: Annotated[float, Meta(ge=0, le=0.5)] = 0.03
+    resign_turns: Annotated[int, Meta(ge=1, le=1000)] = 3
+
+    rules: str = "chinese"
+    komi: Annotated[float, Meta(ge=-MAX_KOMI, le=MAX_KOMI)] = 7.5
+    advantage: Annotated[float, Meta(ge=-3, le=3)] = 0.0
+    chat: bool = False
+
+    name: OneLine = "Xianshou"
+    version: OneLine = __version__
+    log_level: Literal["debug", "info", "warning", "error"] = "info"
+    log_file: str | None = None
+
+    def changed(self, changes: Mapping[str, object]) -> "Settings":
+        """A copy with some fields replaced. Values may be text, and `default` restores a field."""
+        settings = self
+        for key, value in changes.items():
+            name = field_name(key)
+            settings = msgspec.structs.replace(settings, **{name: _checked(name, value)})
+        return settings
+
+
+_FIELDS = {field.name: field for field in msgspec.structs.fields(Settings)}
+_FREE_TEXT = ("net", "rules", "name", "version", "log_file")
+
+
+def field_name(key: str) -> str:
+    name = key.strip().lower().replace("-", "_")
+    if name not in _FIELDS:
+        guess = difflib.get_close_matches(name, _FIELDS, n=1)
+        raise InputError(f"unknown setting {key!r}" + (f"; did you mean {guess[0]}?" if guess else ""))
+    return name
+
+
+def _checked(name: str, value: object) -> object:
+    field = _FIELDS[name]
+    word = value.strip().lower() if isinstance(value, str) else value
+    if word == "default":
+        return field.default
+    try:
+        checked = msgspec.convert(value if name in _FREE_TEXT else word, field.type, strict=False)
+    except msgspec.ValidationError as error:
+        choices = choices_of(name)
+        raise InputError(f"bad {name} {value!r}: {'choose from ' + ', '.join(choices) if choices else error}") from None
+    if name == "rules":
+        parse_rules(checked)
+    if name == "komi" and checked * 2 % 1:
+        raise InputError(f"bad komi {value!r}: it must be a whole or half point")
+    return checked
+
+
+def choices_of(name: str) -> tuple[str, ...]:
+    """The words that a setting accepts, if it is a choice."""
+    kind = _FIELDS[name].type
+    return get_args(kind) if get_origin(kind) is Literal else ()
