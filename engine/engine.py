@@ -50,12 +50,21 @@ class Engine(Generic[P]):
         seconds = min(allowances, default=math.inf if settings.visits else DEFAULT_SECONDS)
         return Limits(settings.visits, time.monotonic() + seconds)
 
+    def prepare(self, position: P) -> None:
+        for worker in self._workers:
+            worker.begin(position)
+
+    def warm_up(self, position: P) -> None:
+        """Use every kernel of the search once, and leave no trace."""
+        self.think(position, Limits(visits=2))
+        self.tree.rehearse()
+        self.forget()
+
     def think(
         self, position: P, limits: Limits, watch: Watcher | None = None, restrictions: Sequence[Restriction] = ()
     ) -> Report:
         self.tree.plant(position, self.settings, restrictions)
-        for worker in self._workers:
-            worker.begin(position)
+        self.prepare(position)
         search = Search(self.tree, self._workers, self.evaluator.batch_size, limits)
         try:
             while search.runs_after(POLL) and not (watch and watch(search)):

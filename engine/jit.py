@@ -6,14 +6,17 @@ modules are hashed into the name of the cache folder.
 """
 
 import hashlib
+import math
 import os
+import time
 from collections.abc import Callable
+from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import Any, ClassVar, NamedTuple, Protocol, Self, TypeVar, cast
 
 import numba
 import numpy as np
-from numba.core import cgutils
+from numba.core import cgutils, event
 from numba.extending import intrinsic
 from numpy.typing import DTypeLike, NDArray
 
@@ -46,6 +49,26 @@ def kernel(function: F) -> F:
     return cast(F, numba.njit(cache=True, nogil=True, error_model="numpy")(function))
 
 
+class _Announcer(event.Listener):
+    def __init__(self, tell: Callable[[str], None]) -> None:
+        self._tell = tell
+        self._count = 0
+        self._told = -math.inf
+
+    def on_start(self, _event: event.Event) -> None:
+        if time.monotonic() - self._told > 5:
+            self._tell(f"compiling kernels for this machine, once only: {self._count} done")
+            self._told = time.monotonic()
+
+    def on_end(self, _event: event.Event) -> None:
+        self._count += 1
+
+
+def announcing_compilation(tell: Callable[[str], None]) -> AbstractContextManager[object]:
+    """Report progress every few seconds while kernels compile. Loading them from the cache is silent."""
+    return cast(AbstractContextManager[object], event.install_listener("numba:compile", _Announcer(tell)))
+
+
 class _Field(NamedTuple):
     dtype: DTypeLike
     shape: tuple[int, ...]
@@ -66,13 +89,15 @@ class Records(Protocol[R]):
 class Record:
     """Declares the layout of a NumPy record once, for both Numba and the type checker. Never instantiated."""
 
-    dtype: ClassVar[np.dtype[Any]]
+    layout: ClassVar[np.dtype[Any]]  # for a field of another record
+    dtype: ClassVar[np.dtype[Any]]  # the same with attribute access, at the price of NumPy forgetting its alignment
 
     def __init_subclass__(cls) -> None:
         fields = [(name, *spec) for name, spec in vars(cls).items() if isinstance(spec, _Field)]
         if shadowed := [name for name, *_ in fields if hasattr(np.record, name)]:
             raise TypeError(f"NumPy's own attributes would hide these fields of {cls.__name__}: {shadowed}")
-        cls.dtype = np.dtype((np.record, np.dtype(fields, align=True)))
+        cls.layout = np.dtype(fields, align=True)
+        cls.dtype = np.dtype((np.record, cls.layout))
 
     @classmethod
     def array(cls, length: int) -> Records[Self]:

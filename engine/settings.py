@@ -25,9 +25,9 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True):
     cache_mb: Annotated[int, Meta(ge=1, le=262_144)] = 256
     seed: Annotated[int, Meta(ge=0, le=2**63 - 1)] | None = None
 
-    backup: Literal[
-        "mean", "fast", "log", "linear", "cbrt", "cube", "tanh", "sinh", "sqsh", "rbtasqsh", "damped"
-    ] = "damped"
+    backup: Literal["mean", "fast", "log", "linear", "cbrt", "cube", "tanh", "sinh", "sqsh", "rbtasqsh", "damped"] = (
+        "damped"
+    )
     exploration: Annotated[float, Meta(gt=0, le=100)] = 1.0
     wide_root: Annotated[float, Meta(ge=0, le=5)] = 0.0
     tree_mb: Annotated[int, Meta(ge=1, le=262_144)] = 1024
@@ -58,6 +58,7 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True):
         return settings
 
 
+FIXED_AT_LAUNCH = ("net", "device", "precision", "batch", "cache_mb", "seed", "log_level", "log_file")
 _FIELDS = {field.name: field for field in msgspec.structs.fields(Settings)}
 _FREE_TEXT = ("net", "rules", "name", "version", "log_file")
 

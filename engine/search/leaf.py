@@ -28,7 +28,7 @@ class Leaf(Record):
     count: int = field(np.int16)  # of legal moves; 0 when the game is over
     moves: Array = field(np.int16, MAX_MOVES)
     priors: Array = field(np.float32, MAX_MOVES)
-    outcome: Outcome = field(Outcome.dtype)
+    outcome: Outcome = field(Outcome.layout)
     mapped: int = field(np.int16)  # how much of `ownership` is filled
     ownership: Array = field(np.float32, MAP_SIZE)  # 1 is player 0's, -1 is player 1's
 

@@ -17,8 +17,8 @@ MOST_CHUNKS = -(-MAX_MOVES // CHUNK)
 
 
 class Node(Record):
-    estimate: Estimate = field(Estimate.dtype)  # of the utility, for player 0
-    outcome: Outcome = field(Outcome.dtype)
+    estimate: Estimate = field(Estimate.layout)  # of the utility, for player 0
+    outcome: Outcome = field(Outcome.layout)
     scatter: float = field(np.float32)  # mean squared residual of `outcome.result`
     prior: float = field(np.float32)
     parent: int = field(np.int32)
@@ -213,3 +213,15 @@ def promote(pool: Pool, nodes: Nodes, chunks: Chunks, move: int) -> bool:
     pool.root = child
     nodes[child].parent = nodes[child].sibling = NONE
     return True
+
+
+@kernel
+def widen_root(pool: Pool, nodes: Nodes, chunks: Chunks, least: int) -> None:
+    """Give the root `least` children, visited or not."""
+    child = nodes[pool.root].child
+    while child != NONE:
+        least -= 1
+        child = nodes[child].sibling
+    while least > 0 and nodes[pool.root].waiting > 0 and make_room(pool, nodes, chunks):
+        sprout(pool, nodes, chunks, pool.root)
+        least -= 1

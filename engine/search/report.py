@@ -98,7 +98,7 @@ def _appraise(node: Node, mean: Map, view: int) -> Appraisal:
         score=view * float(outcome.score),
         spread=float(outcome.spread),
         lead=view * float(outcome.lead),
-        ownership=view * mean.ownership[: mean.size],
+        ownership=view * mean.ownership[: mean.points],
     )
 
 
@@ -113,5 +113,7 @@ def read_report(nodes: Nodes, maps: Records[Map], root: int, most: int) -> Repor
         visits = int(child.estimate.visits)
         values = vars(_appraise(child if visits else nodes[root], maps[child.map], view)) | {"visits": visits}
         moves, line_visits = line[:, : _trace_line(nodes, index, line)].tolist()
-        candidates.append(Candidate(**values, move=moves[0], prior=float(child.prior), line=moves, line_visits=line_visits))
+        candidates.append(
+            Candidate(**values, move=moves[0], prior=float(child.prior), line=moves, line_visits=line_visits)
+        )
     return Report(_appraise(nodes[root], maps[ROOT_MAP], view), candidates)

@@ -44,9 +44,14 @@ class Search:
         """The visits that this search has added."""
         return self._tree.visits - self._inherited
 
-    def report(self, most: int = MAX_MOVES) -> Report:
+    @property
+    def is_rooted(self) -> bool:
+        """Whether the root has been evaluated, so that there is something to report."""
+        return self._tree.root_ready
+
+    def report(self, most: int = MAX_MOVES, least: int = 1) -> Report:
         with self._changed:
-            return self._tree.report(most)
+            return self._tree.report(most, least)
 
     def best_move(self) -> int | None:
         with self._changed:

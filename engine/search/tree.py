@@ -88,7 +88,7 @@ class Tree:
     def _keep_map(self, index: int | None) -> None:
         """Make one map the root's, and free the others."""
         kept, root = update.Map.new() if index is None else self._maps[index], self._maps[update.ROOT_MAP]
-        root.leaves, root.size, root.ownership = kept.leaves, kept.size, kept.ownership
+        root.leaves, root.points, root.ownership = kept.leaves, kept.points, kept.ownership
         self._learning.maps_used = 0
 
     def _has_drifted(self) -> bool:
@@ -126,12 +126,19 @@ class Tree:
         return 1
 
     def apply(self, leaves: Records[Leaf], count: int) -> None:
-        update.apply(self._learning, self._pool, self._nodes, self._chunks, self._maps, self._closed_until, leaves, count)
+        update.apply(
+            self._learning, self._pool, self._nodes, self._chunks, self._maps, self._closed_until, leaves, count
+        )
         self.root_ready = True
 
     def abandon(self, leaves: Records[Leaf], count: int) -> None:
         for index in range(count):
             select.release(self._nodes, int(leaves[index].node))
+
+    def rehearse(self) -> None:
+        """Call the kernels that a short search may not reach. The tree is of no use afterwards."""
+        pool.promote(self._pool, self._nodes, self._chunks, self.best_move() or 0)
+        select.release(self._nodes, pool.NONE)
 
     def best_move(self) -> int | None:
         """The most visited move, or the best prior before any is visited. None if the root has no moves yet."""
@@ -139,9 +146,7 @@ class Tree:
             return int(self._nodes[child].move)
         return int(self._chunks[self._root.chunk].moves[self._root.cursor]) if self._root.waiting else None
 
-    def report(self, most: int = MAX_MOVES) -> Report:
-        """It has a candidate as soon as the root has been evaluated, unless the game is over."""
-        root = int(self._pool.root)
-        if self._root.waiting and not self._root.child and pool.make_room(self._pool, self._nodes, self._chunks):
-            pool.sprout(self._pool, self._nodes, self._chunks, root)
-        return read_report(self._nodes, self._maps, root, most)
+    def report(self, most: int = MAX_MOVES, least: int = 1) -> Report:
+        """Once the root has been evaluated it has `least` candidates, if there are as many moves."""
+        pool.widen_root(self._pool, self._nodes, self._chunks, least)
+        return read_report(self._nodes, self._maps, int(self._pool.root), most)

@@ -28,7 +28,7 @@ class Map(Record):
     """The mean ownership of the leaves under a node."""
 
     leaves: int = field(np.int64)
-    size: int = field(np.int64)
+    points: int = field(np.int64)
     ownership: Array = field(np.float32, MAP_SIZE)
 
 
@@ -66,7 +66,7 @@ def _follow(node: Node, seen: Outcome) -> None:
 @kernel
 def _add_to_map(mean: Map, leaf: Leaf) -> None:
     mean.leaves += 1
-    mean.size = leaf.mapped
+    mean.points = leaf.mapped
     share = np.float32(1 / mean.leaves)
     for point in range(leaf.mapped):
         mean.ownership[point] += share * (leaf.ownership[point] - mean.ownership[point])

@@ -36,7 +36,7 @@ class Survey(Record):
     start: Array = field(np.int16, MAX_AREA + 1)  # [region] where its members begin
     regions: int = field(np.int16)
     vital_to: Array = field(np.int16, MAX_AREA, 4)  # [region] heads of the chains it is an eye of, or NO_POINT
-    breached: Array = field(np.bool_, MAX_AREA)  # [region] it borders a chain that is not pass-alive
+    breached: Array = field(np.int8, MAX_AREA)  # [region] it borders a chain that is not pass-alive
     eyes: Array = field(np.int16, POINTS)  # [head] its vital regions that are not breached
 
 

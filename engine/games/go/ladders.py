@@ -36,7 +36,7 @@ FRAMES = MAX_AREA * 3 // 2 + 2
 class Frame(Record):
     """One ply of the reading."""
 
-    board: Board = field(Board.dtype)
+    board: Board = field(Board.layout)
     choices: Array = field(np.int16, MAX_CHOICES)
     count: int = field(np.int16)
     tried: int = field(np.int16)

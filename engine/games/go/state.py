@@ -47,7 +47,7 @@ BLOCKED = 4  # as a colour in `stone_key`
 
 
 class State(Record):
-    board: Board = field(Board.dtype)
+    board: Board = field(Board.layout)
     player: Colour = field(np.int8)
     status: int = field(np.int8)
 
@@ -62,13 +62,13 @@ class State(Record):
     passes: int = field(np.int16)  # in a row
     recent: Array = field(np.int16, RECENT)  # moves, newest first
     recent_count: int = field(np.int16)  # how many of them lead here by alternating play
-    touched: Array = field(np.bool_, POINTS)  # [point] a stone has stood here
+    touched: Array = field(np.int8, POINTS)  # [point] a stone has stood here
     log_end: int = field(np.int32)
     repeats_from: int = field(np.int32)  # the log's first position that counts as a repetition
     phase_from: int = field(np.int32)  # the log's first entry of this phase
 
     phase: int = field(np.int8)  # 0, or the phase of the encore
-    blocked: Array = field(np.bool_, POINTS)  # [point] encore: this stone took a ko and cannot be retaken yet
+    blocked: Array = field(np.int8, POINTS)  # [point] encore: this stone took a ko and cannot be retaken yet
     blocked_hash: int = field(np.int64)
     paid_stone: Array = field(np.int8, POINTS)  # [point] the board as the last phase began
 
@@ -212,7 +212,7 @@ def _play_stone(state: State, log: Array, point: Point) -> None:
             _append(state, log, capture_key)
         for stone in range(FIRST, board.end):
             took_ko = stone == point and board.ko != NO_POINT
-            _set_blocked(state, stone, took_ko or (state.blocked[stone] and is_stone(board, stone)))
+            _set_blocked(state, stone, took_ko or (state.blocked[stone] > 0 and is_stone(board, stone)))
         board.ko = NO_POINT
 
 

@@ -1,0 +1,55 @@
+"""A position as the search sees it: an unchanging root, from which evaluators replay the way to each leaf."""
+
+import math
+from collections.abc import Hashable
+from dataclasses import dataclass
+
+import numpy as np
+
+from engine.games.go.board import Board, Colour, Move
+from engine.games.go.state import LOG_PER_MOVE, State, advance
+from engine.jit import Array, Record, copy_record, field, kernel
+from engine.search.leaf import MAX_DEPTH, Leaf
+
+
+class Snapshot(Record):
+    state: State = field(State.layout)
+    one_ago: Board = field(Board.layout)
+    two_ago: Board = field(Board.layout)
+    advantage: float = field(np.float32)  # doublings of playouts by which Black is assumed to out-search White
+
+
+@dataclass(frozen=True, eq=False)
+class GoPosition:
+    origin: Hashable
+    moves: tuple[Move, ...]
+    snapshot: Snapshot
+    log: Array
+
+    @property
+    def player(self) -> Colour:
+        return int(self.snapshot.state.player)
+
+    @property
+    def size(self) -> tuple[int, int]:
+        board = self.snapshot.state.board
+        return int(board.width), int(board.height)
+
+    @property
+    def score_scale(self) -> float:
+        return math.sqrt(math.prod(self.size))
+
+    def working_log(self) -> Array:
+        """A copy of the log with room for the deepest leaf."""
+        return np.concatenate([self.log, np.zeros(MAX_DEPTH * LOG_PER_MOVE, np.int64)])
+
+
+@kernel
+def replay(root: Snapshot, leaf: Leaf, log: Array, reached: Snapshot) -> None:
+    copy_record(reached, root)
+    for ply in range(leaf.depth):
+        if ply >= leaf.depth - 2:
+            copy_record(reached.two_ago, reached.one_ago)
+            copy_record(reached.one_ago, reached.state.board)
+        advance(reached.state, log, np.int64(leaf.path[ply]), np.bool_(True))
+    leaf.player = reached.state.player

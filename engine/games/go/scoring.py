@@ -1,0 +1,118 @@
+"""Counting a game as players do: take off the dead stones, find the sekis, and apply the rules."""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+
+from engine.games.go.area import Survey, area_balance, survey_plainly
+from engine.games.go.board import (
+    BLACK,
+    EMPTY,
+    WHITE,
+    Board,
+    Colour,
+    Point,
+    is_plainly_legal,
+    liberties_at,
+    neighbours,
+    play,
+    remove_chain,
+)
+from engine.games.go.game import GoGame
+from engine.games.go.state import white_bonus
+from engine.search.leaf import sign
+
+Ownership = Mapping[Point, float]  # 1 is Black's and -1 is White's
+DEAD_BELOW = -0.2  # a chain's mean ownership, for its own colour
+SURE = 0.6
+
+
+@dataclass(frozen=True)
+class Count:
+    margin: float  # Black's
+    dead: frozenset[Point]
+    seki: frozenset[Point]
+    owner: Mapping[Point, Colour]  # EMPTY for a neutral point
+
+
+def _connected(points: Iterable[Point], kind: Sequence[int]) -> Iterator[list[Point]]:
+    """The sets of adjacent points of one kind."""
+    unseen = set(points)
+    while unseen:
+        group = [unseen.pop()]
+        for point in group:
+            found = [near for near in neighbours(point) if near in unseen and kind[near] == kind[point]]
+            unseen.difference_update(found)
+            group += found
+        yield group
+
+
+def dead_stones(game: GoGame, ownership: Ownership) -> frozenset[Point]:
+    colours = game.board.stone.tolist()
+    dead: set[Point] = set()
+    for chain in _connected((point for _, point in game.stones()), colours):
+        if sign(colours[chain[0]]) * sum(ownership[point] for point in chain) < DEAD_BELOW * len(chain):
+            dead.update(chain)
+    return frozenset(dead)
+
+
+def _filled(board: Board, point: Point) -> Board | None:
+    """The board after someone fills a neutral point without capturing or being put in atari, if either can."""
+    for colour in (BLACK, WHITE):
+        trial = Board.clone(board)
+        if (
+            is_plainly_legal(trial, point, colour)
+            and play(trial, point, colour) == 0
+            and liberties_at(trial, point) > 1
+        ):
+            return trial
+    return None
+
+
+def _shared_liberties(board: Board, neutral: list[Point]) -> set[Point]:
+    """The neutral points that are left when all dame are filled."""
+    while True:
+        left = []
+        for point in neutral:
+            if (filled := _filled(board, point)) is None:
+                left.append(point)
+            else:
+                board = filled
+        if left == neutral:
+            return set(left)
+        neutral = left
+
+
+def count(game: GoGame, dead: frozenset[Point] = frozenset()) -> Count:
+    board, survey = Board.clone(game.board), Survey.new()
+    for point in dead:
+        if board.stone[point] != EMPTY:
+            remove_chain(board, int(board.head[point]))
+    survey_plainly(board, survey)
+    owner = survey.owner.tolist()
+    margin = area_balance(survey) - white_bonus(game.position().snapshot.state)
+    shared = _shared_liberties(board, [point for point in game.points if owner[point] == EMPTY])
+    seki: set[Point] = set()
+    for group in _connected((point for point in game.points if owner[point] != EMPTY), owner):
+        stones = [point for point in group if board.stone[point] != EMPTY]
+        if any(near in shared for point in stones for near in neighbours(point)):
+            seki.update(stones)
+            tax = 0 if game.rules.tax == "NONE" else len(group) - len(stones)
+        else:
+            tax = 2 if game.rules.tax == "ALL" else 0
+        margin -= sign(owner[group[0]]) * tax
+    return Count(float(margin), dead, frozenset(seki), {point: owner[point] for point in game.points})
+
+
+def is_settled(game: GoGame, counted: Count, ownership: Ownership) -> bool:
+    """Whether the borders are closed and the search agrees with the count about every point."""
+    for point, owner in counted.owner.items():
+        if owner == EMPTY:
+            if all(game.board.stone[near] >= EMPTY or near in counted.dead for near in neighbours(point)):
+                return False
+        elif sign(owner) * ownership[point] < (-SURE if point in counted.seki or game.rules.tax != "NONE" else 0):
+            return False
+    return True
+
+
+def result_text(margin: float) -> str:
+    return f"{'B' if margin > 0 else 'W'}+{abs(margin):g}" if margin else "0"

@@ -1,0 +1,61 @@
+"""The evaluation cache, for any game: a fixed table in which a new entry replaces the old one in its place.
+
+Threads share it without a lock. An entry is sealed with its key and contents, so a torn one reads as a miss.
+"""
+
+import math
+
+import numpy as np
+
+from engine.jit import Array, Record, Records, copy_record, field, kernel
+from engine.search.leaf import MAP_SIZE, MAX_MOVES, Leaf, Outcome
+
+PRIOR_STEPS, OWNER_STEPS = 65535, 127
+
+
+class Entry(Record):
+    seal: int = field(np.int64)
+    outcome: Outcome = field(Outcome.layout)
+    mapped: int = field(np.int16)
+    priors: Array = field(np.uint16, MAX_MOVES)  # square roots, in the order of the position's legal moves
+    ownership: Array = field(np.int8, MAP_SIZE)
+
+
+def new_cache(megabytes: int) -> Records[Entry]:
+    return Entry.array((megabytes << 20) // Entry.dtype.itemsize)
+
+
+@kernel
+def _seal(entry: Entry, key: int) -> int:
+    outcome = entry.outcome
+    total = int((outcome.result + outcome.draw + outcome.score + outcome.spread + outcome.lead) * 2.0**40)
+    for index in range(MAP_SIZE):
+        total += (np.int64(entry.priors[index]) * 257 + entry.ownership[index]) * (index + 1)
+    return key ^ (total + entry.mapped + np.int64(entry.priors[MAX_MOVES - 1]))  # type: ignore[return-value]
+
+
+@kernel
+def store(cache: Records[Entry], key: int, leaf: Leaf, draft: Entry) -> None:
+    copy_record(draft.outcome, leaf.outcome)
+    draft.mapped = leaf.mapped
+    for index in range(leaf.count):
+        draft.priors[index] = math.sqrt(leaf.priors[index]) * PRIOR_STEPS + 0.5
+    for index in range(leaf.mapped):
+        draft.ownership[index] = np.rint(leaf.ownership[index] * OWNER_STEPS)
+    draft.seal = _seal(draft, key)
+    copy_record(cache[key % len(cache)], draft)
+
+
+@kernel
+def recall(cache: Records[Entry], key: int, leaf: Leaf, draft: Entry) -> bool:
+    """Fill in a leaf whose moves are listed, if its position is here."""
+    copy_record(draft, cache[key % len(cache)])
+    if draft.seal != _seal(draft, key):
+        return False
+    copy_record(leaf.outcome, draft.outcome)
+    leaf.mapped = draft.mapped
+    for index in range(leaf.count):
+        leaf.priors[index] = (draft.priors[index] / PRIOR_STEPS) ** 2
+    for index in range(leaf.mapped):
+        leaf.ownership[index] = draft.ownership[index] / OWNER_STEPS
+    return True

@@ -1,0 +1,69 @@
+"""Finding a net's file and getting an ONNX graph from it."""
+
+import gzip
+import hashlib
+import zlib
+from dataclasses import dataclass
+from pathlib import Path
+
+from loguru import logger
+
+from engine.errors import NetError
+from engine.folders import named_nets
+from nets.katago.convert import convert
+from nets.store import remembered
+
+MAX_BYTES = 2000 << 20  # after decompression; an ONNX file cannot be larger
+KATAGO_SUFFIXES = (".bin.gz", ".txt.gz", ".bin", ".txt")
+ONNX_SUFFIXES = (".onnx", ".onnx.gz")
+
+
+@dataclass(frozen=True)
+class NetFile:
+    name: str
+    digest: str
+    graph: bytes  # ONNX, in fp32
+
+
+def find_net(given: str) -> Path:
+    """A file, or the name of one in the user's folder of nets."""
+    named = (named_nets() / f"{given}{suffix}" for suffix in ("", *KATAGO_SUFFIXES, *ONNX_SUFFIXES))
+    try:
+        return next(path for path in (Path(given).expanduser(), *named) if path.is_file())
+    except (StopIteration, OSError, ValueError, RuntimeError):
+        raise NetError(f"net {given}: no such file, and no net of that name in {named_nets()}") from None
+
+
+def _contents(path: Path) -> bytes:
+    pieces: list[bytes] = []
+    with gzip.open(path) if path.suffix.lower() == ".gz" else path.open("rb") as file:
+        while piece := file.read(1 << 20):
+            pieces.append(piece)
+            if len(pieces) > MAX_BYTES >> 20:
+                raise NetError(f"a net may be {MAX_BYTES >> 20} MB at most")
+    return b"".join(pieces)
+
+
+def _convert(path: Path) -> bytes:
+    try:
+        graph = convert(_contents(path))
+    except ValueError:
+        raise NetError("the sizes of its layers do not fit together") from None
+    logger.info("converted {} to ONNX", path.name)
+    return graph
+
+
+def read_net(path: Path) -> NetFile:
+    is_onnx = path.name.lower().endswith(ONNX_SUFFIXES)
+    if not is_onnx and not path.name.lower().endswith((*KATAGO_SUFFIXES, ".gz")):
+        raise NetError("its name must end in .bin.gz, .txt.gz or .onnx")
+    try:
+        with path.open("rb") as file:
+            digest = hashlib.file_digest(file, "sha256").hexdigest()[:24]
+        return NetFile(
+            path.name, digest, _contents(path) if is_onnx else remembered(f"{digest}-fp32", lambda: _convert(path))
+        )
+    except EOFError:
+        raise NetError("the file is truncated") from None
+    except (OSError, zlib.error) as error:
+        raise NetError(f"it cannot be read: {error}") from None

@@ -1,0 +1,1 @@
+"""Go nets that take KataGo's inputs and give its outputs."""

@@ -1,0 +1,175 @@
+"""One batch's way through a Go net: leaves become input rows, and output rows go back into the leaves."""
+
+import math
+
+import numpy as np
+
+from engine.errors import NetError
+from engine.games.go.board import FIRST, PASS, WALL, Board
+from engine.games.go.ladders import FRAMES, Frame, Ladders
+from engine.games.go.position import GoPosition, Snapshot, replay
+from engine.games.go.state import FINISHED, SIMPLE, VOID, State, final_margin, list_moves
+from engine.jit import Array, Floats, Record, Records, field, kernel, mix
+from engine.search.leaf import Leaf, Outcome, set_margin, sign, softmax
+from nets.cache import Entry, recall, store
+from nets.go.contract import GLOBALS, PLANES, Contract
+from nets.go.planes import SYMMETRIES, Scene, cell_table, encode, position_key
+
+LADDER_MEMO = 1 << 13
+ANY_SYMMETRY = -1
+
+
+class Desk(Record):
+    """One worker's constants and working space."""
+
+    scene: Scene = field(Scene.layout)
+    draft: Entry = field(Entry.layout)
+    seed: int = field(np.int64)  # with a position's key, it picks the symmetry
+    symmetry: int = field(np.int64)  # or ANY_SYMMETRY
+    output_scale: float = field(np.float32)
+    score_scale: float = field(np.float32)
+    spread_scale: float = field(np.float32)
+    lead_scale: float = field(np.float32)
+
+
+class Row(Record):
+    leaf: int = field(np.int64)
+    key: int = field(np.int64)
+    symmetry: int = field(np.int64)
+
+
+@kernel
+def _prepare(
+    desk: Desk,
+    root: Snapshot,
+    log: Array,
+    frames: Records[Frame],
+    memo: Records[Ladders],
+    cells: Array,
+    cache: Records[Entry],
+    leaves: Records[Leaf],
+    count: int,
+    rows: Records[Row],
+    planes: Array,
+    values: Array,
+) -> int:
+    """Settle the leaves that are finished games or cached, encode the others, and return how many those are."""
+    scene, state = desk.scene, desk.scene.snapshot.state
+    used = 0
+    for index in range(count):
+        leaf = leaves[index]
+        replay(root, leaf, log, scene.snapshot)
+        if state.status >= FINISHED:
+            leaf.count = leaf.mapped = 0
+            set_margin(leaf.outcome, 0.0 if state.status == VOID else final_margin(state, scene.survey))
+            continue
+        leaf.count = list_moves(state, log, leaf.moves, scene.banned)
+        row = rows[used]
+        row.leaf, row.key = index, position_key(scene, log)
+        if len(cache) == 0 or not recall(cache, row.key, leaf, desk.draft):
+            row.symmetry = mix(row.key ^ desk.seed) % SYMMETRIES if desk.symmetry == ANY_SYMMETRY else desk.symmetry
+            encode(scene, log, frames, memo, cells[row.symmetry], planes[used], values[used])
+            used += 1
+    return used
+
+
+@kernel
+def softplus(x: float) -> float:
+    return x if x > 30 else math.log1p(math.exp(x))
+
+
+@kernel
+def _read_outcome(desk: Desk, state: State, value: Array, score: Array, view: int, outcome: Outcome) -> None:
+    """`value` holds the logits of a win, a loss and no result, which superko under area rules excludes."""
+    scale = desk.output_scale
+    top = max(value[0], value[1])
+    win, loss = math.exp(scale * (value[0] - top)), math.exp(scale * (value[1] - top))
+    void = math.exp(min(scale * (value[2] - top), 50)) if state.ko_rule == SIMPLE or state.territory else 0.0
+    outcome.result, outcome.draw = view * (win - loss) / (win + loss + void), void / (win + loss + void)
+    mean, spread = scale * score[0] * desk.score_scale, softplus(scale * score[1]) * desk.spread_scale
+    outcome.score = view * mean * (1 - outcome.draw)
+    outcome.spread = math.sqrt((spread * spread + mean * mean * outcome.draw) * (1 - outcome.draw))
+    outcome.lead = view * scale * score[2] * desk.lead_scale * (1 - outcome.draw)
+
+
+@kernel
+def _read_ownership(board: Board, cells: Array, ownership: Array, view: int, leaf: Leaf) -> None:
+    mapped = 0
+    for point in range(FIRST, board.end):
+        if board.stone[point] != WALL:
+            leaf.ownership[mapped] = view * ownership[cells[point]]
+            mapped += 1
+    leaf.mapped = mapped
+
+
+@kernel
+def _finish(
+    desk: Desk,
+    root: Snapshot,
+    cells: Array,
+    cache: Records[Entry],
+    leaves: Records[Leaf],
+    rows: Records[Row],
+    used: int,
+    policy: Array,
+    passing: Array,
+    value: Array,
+    score: Array,
+    ownership: Array,
+) -> bool:
+    """Fill the leaves from the outputs, each [row, ...]. It returns False at one that is not a number."""
+    for index in range(used):
+        row = rows[index]
+        leaf, turned = leaves[row.leaf], cells[row.symmetry]
+        for choice in range(leaf.count):
+            move = leaf.moves[choice]
+            leaf.priors[choice] = desk.output_scale * (
+                passing[index, 0] if move == PASS else policy[index, turned[move]]
+            )
+        softmax(leaf.priors, leaf.count)
+        _read_outcome(desk, root.state, value[index], score[index], sign(leaf.player), leaf.outcome)
+        _read_ownership(root.state.board, turned, ownership[index], sign(leaf.player), leaf)
+        outcome = leaf.outcome
+        if not math.isfinite(leaf.priors[0] + leaf.ownership[0] + outcome.result + outcome.spread + outcome.lead):
+            return False
+        if len(cache) > 0:
+            store(cache, row.key, leaf, desk.draft)
+    return True
+
+
+class Batch:
+    def __init__(self, contract: Contract, size: int, seed: int = 0, symmetry: int = ANY_SYMMETRY) -> None:
+        self._contract, self._size = contract, size
+        self._desk = desk = Desk.new()
+        desk.seed, desk.symmetry, desk.scene.cautious_area = seed, symmetry, contract.cautious_area
+        scales = (contract.multipliers[name] for name in ("outputScale", "scoreMean", "scoreStdev", "lead"))
+        desk.output_scale, desk.score_scale, desk.spread_scale, desk.lead_scale = scales
+        self._frames, self._memo, self._rows = Frame.array(FRAMES), Ladders.array(LADDER_MEMO), Row.array(size)
+        self._board = (0, 0)
+
+    def begin(self, root: GoPosition) -> None:
+        self._root, self._log = root.snapshot, root.working_log()
+        if root.size != self._board:
+            width, height = self._contract.canvas(*root.size)
+            self._board, self._cells = root.size, cell_table(root.size, (width, height))
+            self._spatial = np.zeros((self._size, PLANES, height, width), np.float32)
+            self._global = np.zeros((self._size, GLOBALS, 1, 1), np.float32)
+            self._flat = self._spatial.reshape(self._size, PLANES, -1), self._global.reshape(self._size, GLOBALS)
+
+    def prepare(self, cache: Records[Entry], leaves: Records[Leaf], count: int) -> int:
+        """Returns how many rows the net has to evaluate."""
+        space = self._desk, self._root, self._log, self._frames, self._memo, self._cells
+        return _prepare(*space, cache, leaves, count, self._rows, *self._flat)
+
+    def feed(self, rows: int) -> dict[str, Floats]:
+        feed = {"InputSpatial": self._spatial[:rows], "InputGlobal": self._global[:rows]}
+        if self._contract.takes_mask:
+            feed["InputMask"] = self._spatial[:rows, :1].copy()
+        return feed
+
+    def finish(self, cache: Records[Entry], leaves: Records[Leaf], used: int, outputs: list[Floats]) -> None:
+        policy, passing, value, score, ownership = (output.reshape(len(output), -1) for output in outputs)
+        ownership = np.tanh(ownership * self._desk.output_scale)
+        space = self._desk, self._root, self._cells
+        if not _finish(*space, cache, leaves, self._rows, used, policy, passing, value, score, ownership):
+            raise NetError("the net's output is not a number; if it runs at fp16, try --precision fp32")

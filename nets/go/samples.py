@@ -1,0 +1,65 @@
+"""Positions for calibrating, checking and timing nets, from games that the engine played against itself."""
+
+import random
+from functools import partial
+from pathlib import Path
+
+from engine.games.go.game import GoGame, Setup
+from engine.games.go.position import GoPosition
+from engine.games.go.rules import Rules
+from engine.games.go.sgf import read_game
+from engine.jit import Floats
+from engine.search.leaf import Leaf
+from nets.go.batch import Batch
+from nets.go.contract import Contract
+from nets.go.evaluator import NO_CACHE, evaluate_once
+from nets.go.planes import SYMMETRIES
+from nets.runner import Runner
+from nets.trial import Sample
+
+GAMES = Path(__file__).with_name("samples.sgf")  # one game a line
+SAMPLES = 128
+
+
+def sample_games() -> list[GoGame]:
+    return [read_game(line, Rules(), 0) for line in GAMES.read_bytes().splitlines()]
+
+
+def _random_game(width: int, height: int, dice: random.Random) -> GoGame:
+    game = GoGame(Setup(width, height), Rules(), 7.5)
+    while len(game.moves) < width * height and not game.has_ended:
+        game.push(game.player, dice.choice(game.legal_moves()))
+    return game
+
+
+def sample_positions(contract: Contract, half: int) -> list[GoPosition]:
+    """One of two halves that share no game, in a fixed shuffled order that begins with the largest board."""
+    dice = random.Random(half)
+    games = [game for game in sample_games()[half::2] if contract.takes(game.setup.width, game.setup.height)]
+    if contract.size and not games:
+        games = [_random_game(*contract.size, dice) for _ in range(3)]
+    step = max(1, sum(len(game.moves) for game in games) // SAMPLES) | 1  # odd, so that both colours get to move
+    positions = []
+    for game in games:
+        while game.moves:
+            game.pop()
+            if len(game.moves) % step == 0:
+                positions.append(game.position())
+    dice.shuffle(positions)
+    positions.insert(0, max(positions, key=lambda position: position.size))
+    return positions[:SAMPLES]
+
+
+def _judge(contract: Contract, position: GoPosition, symmetry: int, runner: Runner) -> tuple[Floats, float]:
+    leaf = evaluate_once(runner, contract, position, symmetry).leaf
+    return leaf.priors[: leaf.count], (1 + float(leaf.outcome.result)) / 2
+
+
+def samples(contract: Contract, half: int) -> list[Sample]:
+    found = []
+    for index, position in enumerate(sample_positions(contract, half)):
+        batch = Batch(contract, 1, symmetry=index % SYMMETRIES)
+        batch.begin(position)
+        feed = batch.feed(batch.prepare(NO_CACHE, Leaf.array(1), 1))
+        found.append(Sample(feed, partial(_judge, contract, position, index % SYMMETRIES)))
+    return found

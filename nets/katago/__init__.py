@@ -1,0 +1,1 @@
+"""KataGo's own weight files, turned into ONNX graphs."""

@@ -1,0 +1,182 @@
+"""Building the ONNX graph of a KataGo net while its file is read, under the names of KataGo's own ONNX files.
+
+The graph takes any board size and has no mask. A batch norm is folded into the convolution before it.
+"""
+
+import numpy as np
+import onnx
+from onnx import TensorProto, helper
+
+from engine.errors import NetError
+from engine.jit import Array, Floats
+from nets.go.contract import GLOBALS, MULTIPLIERS, PLANES, check_version
+from nets.graph import GraphWriter
+from nets.katago.layers import Convolution, LayerReader, Norm
+
+OPSET, IR_VERSION = 20, 9
+MAX_NESTING = 4
+
+
+def _ints(*values: int) -> Array:
+    return np.array(values, np.int64)
+
+
+def _per_channel(values: Floats) -> Floats:
+    return values.reshape(1, -1, 1, 1)
+
+
+class _Converter:
+    """Maps are [N, C, Y, X] and vectors [N, C]."""
+
+    def __init__(self, read: LayerReader) -> None:
+        self.read = read
+        self.graph = GraphWriter("katago")
+        self.add = add = self.graph.add
+        area = add("Cast", add("ReduceProd", add("Shape", "InputSpatial", start=2)), to=TensorProto.FLOAT)
+        self.size = add("Mul", add("Sub", add("Sqrt", area), 14.0), 0.1)  # how the nets are told the board's size
+
+    def convolve(self, maps: str, layer: Convolution, norm: Norm | None = None, output: str = "") -> str:
+        weights = [layer.weights] if norm is None else [layer.weights * norm.scale.reshape(-1, 1, 1, 1), norm.shift]
+        kernel = layer.weights.shape[2:]
+        pads = [side // 2 * dilation for side, dilation in zip(kernel, layer.dilations, strict=True)]
+        return self.add(
+            "Conv", maps, *weights, kernel_shape=kernel, pads=pads * 2, dilations=layer.dilations, output=output
+        )
+
+    def activate(self, values: str, kind: str) -> str:
+        if kind == "SILU":
+            return self.add("Mul", values, self.add("Sigmoid", values))
+        if kind == "MISH":
+            return self.mish(values)
+        return values if kind == "IDENTITY" else self.add("Relu", values)
+
+    def mish(self, values: str) -> str:
+        """x tanh(softplus x) is x (1 - s²) / (1 + s²) with s = sigmoid(-x), which every device computes quickly."""
+        square = self.add("Sigmoid", self.add("Neg", values))
+        square = self.add("Mul", square, square)
+        return self.add("Mul", values, self.add("Div", self.add("Sub", 1.0, square), self.add("Add", square, 1.0)))
+
+    def normalise(self, maps: str) -> str:
+        norm = self.read.norm()
+        scaled = self.add("Add", self.add("Mul", maps, _per_channel(norm.scale)), _per_channel(norm.shift))
+        return self.activate(scaled, norm.activation)
+
+    def normed_convolution(self, maps: str) -> str:
+        layer, norm = self.read.convolution(), self.read.norm()
+        return self.activate(self.convolve(maps, layer, norm), norm.activation)
+
+    def as_map(self, vector: str, output: str = "") -> str:
+        return self.add("Unsqueeze", vector, _ints(2, 3), output=output)
+
+    def dense(self, vector: str) -> str:
+        return self.add("Add", self.add("MatMul", vector, self.read.matrix()), self.read.bias())
+
+    def pool(self, maps: str, for_value: bool = False) -> str:
+        mean = self.add("ReduceMean", maps, _ints(2, 3), keepdims=0)
+        if for_value:
+            third = self.add("Mul", mean, self.add("Sub", self.add("Mul", self.size, self.size), 0.1))
+        else:
+            third = self.add("ReduceMax", maps, _ints(2, 3), keepdims=0)
+        return self.add("Concat", mean, self.add("Mul", mean, self.size), third, axis=1)
+
+    def pooling_convolution(self, maps: str) -> tuple[str, str]:
+        """A convolution biased by features pooled from a second one. It returns the maps and those features."""
+        local = self.read.convolution()
+        pooled = self.pool(self.normed_convolution(maps))
+        matrix, norm = self.read.matrix(), self.read.norm()
+        bias = self.as_map(self.add("MatMul", pooled, matrix * norm.scale))
+        return self.activate(self.add("Add", self.convolve(maps, local, norm), bias), norm.activation), pooled
+
+    def block(self, trunk: str, nesting: int) -> str:
+        kind, _name = self.read.word(), self.read.word()
+        if kind == "ordinary_block":
+            inner = self.normed_convolution(self.normalise(trunk))
+        elif kind == "gpool_block":
+            inner, _ = self.pooling_convolution(self.normalise(trunk))
+        elif kind == "nested_bottleneck_block" and nesting < MAX_NESTING:
+            blocks = self.read.integer()
+            inner = self.convolve(self.normalise(trunk), self.read.convolution())
+            for _ in range(blocks):
+                inner = self.block(inner, nesting + 1)
+            inner = self.normalise(inner)
+        else:
+            raise NetError(
+                "transformer nets are not supported" if "transformer" in kind else f"bad block {kind[:40]!r}"
+            )
+        return self.add("Add", self.convolve(inner, self.read.convolution()), trunk)
+
+    def trunk(self) -> str:
+        read = self.read
+        read.word()
+        blocks = read.integer()
+        read.skip(5)  # channel counts, which the layers repeat
+        if read.version >= 15:
+            if read.integer() != 0:
+                raise NetError("nets that end their trunk with RMSNorm are not supported")
+            read.skip(5)
+        maps = self.convolve("InputSpatial", read.convolution())
+        maps = self.add("Add", maps, self.as_map(self.add("MatMul", self.add("Flatten", "InputGlobal"), read.matrix())))
+        for _ in range(blocks):
+            maps = self.block(maps, 0)
+        return self.normalise(maps)
+
+    def policy_head(self, trunk: str) -> int:
+        """Returns its number of channels."""
+        self.read.word()
+        maps, pooled = self.pooling_convolution(trunk)
+        last = self.read.convolution()
+        self.convolve(maps, last, output="OutputPolicy")
+        if self.read.version >= 15:
+            pooled = self.activate(self.dense(pooled), self.read.activation())
+        self.as_map(self.add("MatMul", pooled, self.read.matrix()), "OutputPolicyPass")
+        return len(last.weights)
+
+    def value_head(self, trunk: str) -> None:
+        self.read.word()
+        maps = self.normed_convolution(trunk)
+        hidden = self.activate(self.dense(self.pool(maps, for_value=True)), self.read.activation())
+        self.as_map(self.dense(hidden), "OutputValue")
+        self.as_map(self.dense(hidden), "OutputScoreValue")
+        self.convolve(maps, self.read.convolution(), output="OutputOwnership")
+
+
+def _read_header(read: LayerReader) -> dict[str, object]:
+    facts: dict[str, object] = {"metadataVersion": 1, "name": read.word()}
+    facts["modelVersion"] = read.version = read.integer()
+    check_version(read.version)
+    if (read.integer(), read.integer()) != (PLANES, GLOBALS):
+        raise NetError(f"the net does not take KataGo's {PLANES} planes and {GLOBALS} global inputs")
+    for name, default in MULTIPLIERS.items():
+        facts[f"postProcess.{name}Multiplier"] = read.number() if read.version >= 13 else default
+    if read.version >= 15:
+        if read.integer() != 0:
+            raise NetError("nets that imitate human players are not supported")
+        facts["preferPassAliveUnderSuicideRules"] = read.integer()
+        read.skip(6)
+    return facts
+
+
+def convert(data: bytes) -> bytes:
+    """From an uncompressed weight file to an ONNX file."""
+    read = LayerReader(data)
+    facts = _read_header(read)
+    converter = _Converter(read)
+    trunk = converter.trunk()
+    policies = converter.policy_head(trunk)
+    converter.value_head(trunk)
+
+    def declare(name: str, channels: int, *sides: str) -> onnx.ValueInfoProto:
+        return helper.make_tensor_value_info(name, TensorProto.FLOAT, ["N", channels, *(sides or (1, 1))])
+
+    inputs = [declare("InputSpatial", PLANES, "Y", "X"), declare("InputGlobal", GLOBALS)]
+    outputs = [
+        declare("OutputPolicyPass", policies),
+        declare("OutputPolicy", policies, "Y", "X"),
+        declare("OutputValue", 3),
+        declare("OutputScoreValue", 4 if read.version == 8 else 6),
+        declare("OutputOwnership", 1, "Y", "X"),
+    ]
+    graph = helper.make_graph(converter.graph.nodes, "katago", inputs, outputs, converter.graph.constants)
+    model = helper.make_model(graph, opset_imports=[helper.make_opsetid("", OPSET)], ir_version=IR_VERSION)
+    helper.set_model_props(model, {f"katago.{name}": str(value) for name, value in facts.items()})
+    return bytes(model.SerializeToString())

@@ -1,0 +1,116 @@
+"""From a net's graph to a runner: which device, and which precision on it."""
+
+import hashlib
+from collections.abc import Callable, Sequence
+from functools import cached_property
+
+import llvmlite.binding
+import msgspec
+import onnxruntime
+from loguru import logger
+
+from engine.errors import DeviceError, NetError
+from engine.settings import Settings
+from nets import quantise
+from nets.devices import CPU, DEVICES, GPUS, Device, is_installed, open_session, try_out
+from nets.files import NetFile
+from nets.runner import Runner
+from nets.store import remembered
+from nets.trial import Sample, Verdict, affordable, hold_trial, with_progress
+
+Sampler = Callable[[], Sequence[Sample]]
+CPU_WAYS = {"fp32": "fp32", "int8": "int8", "int8 with 7-bit weights": "int8"}  # to their precisions
+GPU_WAYS = {"fp32": "fp32", "fp16": "fp16"}
+
+
+def choose_device(settings: Settings) -> tuple[Device, str]:
+    """The device, and the reason."""
+    whole_numbers = settings.precision.startswith("int")
+    if settings.device != "auto":
+        device = DEVICES[settings.device]
+        if whole_numbers and device is not CPU:
+            raise DeviceError(f"{settings.precision} runs on the CPU only; on {device.name} use fp16 or fp32")
+        try:
+            try_out(device)
+        except DeviceError as error:
+            raise DeviceError(f"device {device.name}: {error}. It needs {device.needs}") from None
+        return device, "as asked"
+    if whole_numbers:
+        return CPU, f"as {settings.precision} runs only there"
+    failures = []
+    for device in (device for device in GPUS if device.automatic and is_installed(device)):
+        try:
+            try_out(device)
+            return device, "the best device that works"
+        except DeviceError:
+            failures.append(f"{device.name} did not start (it needs {device.needs})")
+    return CPU, "as " + (" and ".join(failures) or "no GPU provider is installed")
+
+
+def _machine() -> str:
+    """What a trial's outcome depends on."""
+    facts = f"{llvmlite.binding.get_host_cpu_name()} {llvmlite.binding.get_host_cpu_features().flatten()}"
+    return hashlib.sha256(f"{facts} {onnxruntime.__version__}".encode()).hexdigest()[:12]
+
+
+class Loader:
+    """The two samplers give different positions: one to calibrate on, and one to check on."""
+
+    def __init__(self, net: NetFile, reference: Runner, calibration: Sampler, checking: Sampler) -> None:
+        self._net, self._reference = net, reference
+        self._calibration, self._checking = calibration, checking
+
+    @cached_property
+    def _ranges(self) -> dict[str, quantise.Range]:
+        samples = with_progress("calibrating int8", affordable(self._calibration(), self._reference))
+        return quantise.calibrate(self._net.graph, (sample.feed for sample in samples))
+
+    def _graph(self, way: str) -> bytes:
+        graph, digest = self._net.graph, self._net.digest
+        if way == "fp16":
+            return remembered(f"{digest}-fp16", lambda: quantise.to_fp16(graph))
+        if way.startswith("int8"):
+            bits = 8 if way == "int8" else 7
+            return remembered(f"{digest}-int8-{bits}", lambda: quantise.to_int8(graph, self._ranges, bits))
+        return graph
+
+    def start(self, way: str, device: Device, batch_size: int | None = None) -> Runner:
+        reuse = device is CPU and way == "fp32"
+        session = self._reference.session if reuse else open_session(self._graph(way), device)
+        return Runner(session, device, way, batch_size)
+
+    def _verdict(self, ways: list[str], device: Device, precision: str) -> Verdict:
+        def decide() -> bytes:
+            if device is not CPU:  # at the batch of one that a trial times, fp16 shows no gain
+                half = hold_trial({"fp16": lambda: self.start("fp16", device)}, self._reference, self._checking())
+                return msgspec.json.encode(
+                    half if half.errors.excess <= 1 else msgspec.structs.replace(half, way="fp32")
+                )
+            starters = {way: (lambda way=way: self.start(way, CPU)) for way in ways}
+            return msgspec.json.encode(hold_trial(starters, self._reference, self._checking()))
+
+        name = f"{self._net.digest}-trial-{device.name}-{precision}-{_machine()}"
+        return msgspec.json.decode(remembered(name, decide), type=Verdict)
+
+    def best(self, device: Device, settings: Settings) -> tuple[Runner, str]:
+        """The runner, and what the trial found if there was a choice."""
+        offered = CPU_WAYS if device is CPU else GPU_WAYS
+        ways = [way for way, precision in offered.items() if settings.precision in ("auto", precision)]
+        if len(ways) < 2:
+            return self.start(ways[0] if ways else settings.precision, device, settings.batch), ""
+        verdict = self._verdict(ways, device, settings.precision)
+        if device is CPU:
+            found = f" ({verdict.speedup:.1f} times the speed of plain fp32, {verdict.errors})"
+        else:
+            found = f" (at fp16: {verdict.errors})"
+        return self.start(verdict.way, device, settings.batch), found
+
+    def open(self, device: Device, reason: str, settings: Settings) -> Runner:
+        try:
+            runner, found = self.best(device, settings)
+        except NetError as error:
+            if device is CPU or settings.device != "auto":
+                raise
+            return self.open(CPU, f"as {device.name} could not run this net ({error})", settings)
+        logger.info("{} runs on {}, {}; {}{}", self._net.name, device.name, reason, runner.way, found)
+        return runner

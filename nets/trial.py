@@ -1,0 +1,98 @@
+"""Choosing how to run a net, by trying each way on sample positions: the fastest that stays close to fp32 wins."""
+
+import time
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import TypeVar
+
+import msgspec
+import numpy as np
+from loguru import logger
+
+from engine.jit import Floats
+from nets.runner import Feed, Runner
+
+T = TypeVar("T")
+MOST_WINRATE_ERROR, MOST_POLICY_ERROR = 0.025, 0.08
+SAMPLING_SECONDS, FEWEST_SAMPLES = 8.0, 16
+TIMING_SECONDS = 0.3
+PROGRESS_SECONDS = 3.0
+
+
+@dataclass(frozen=True)
+class Sample:
+    feed: Feed
+    judge: Callable[[Runner], tuple[Floats, float]]  # the priors of the legal moves, and the win rate
+
+
+class Errors(msgspec.Struct, frozen=True):
+    """Against fp32, as means over the positions."""
+
+    positions: int
+    same_top_move: float
+    policy: float  # the share of probability that has moved
+    winrate: float
+
+    @property
+    def excess(self) -> float:
+        """Above 1 is not close enough."""
+        return max(self.winrate / MOST_WINRATE_ERROR, self.policy / MOST_POLICY_ERROR)
+
+    def __str__(self) -> str:
+        return f"win rate off by {100 * self.winrate:.2f} points, same top move {self.same_top_move:.0%}"
+
+
+class Verdict(msgspec.Struct, frozen=True):
+    way: str
+    speedup: float
+    errors: Errors
+
+
+def with_progress(task: str, items: Sequence[T]) -> Iterator[T]:
+    """Whole lines, since standard error is more often a GUI's log than a terminal."""
+    logger.info("{} on {} positions", task, len(items))
+    told = time.monotonic()
+    for done, item in enumerate(items):
+        if time.monotonic() - told > PROGRESS_SECONDS:
+            logger.info("{}: {} of {}", task, done, len(items))
+            told = time.monotonic()
+        yield item
+
+
+def compare(found: Sequence[tuple[Floats, float]], exact: Sequence[tuple[Floats, float]]) -> Errors:
+    rows = [
+        (priors.argmax() == true_priors.argmax(), np.abs(priors - true_priors).sum() / 2, abs(winrate - true_winrate))
+        for (priors, winrate), (true_priors, true_winrate) in zip(found, exact, strict=True)
+    ]
+    return Errors(len(rows), *np.mean(rows, axis=0).tolist())
+
+
+def seconds_per_run(runner: Runner, feed: Feed) -> float:
+    """The best of several runs, since other load only ever slows one."""
+    times: list[float] = []
+    while len(times) < 2 or sum(times) < TIMING_SECONDS:
+        started = time.perf_counter()
+        runner.run(None, feed)
+        times.append(time.perf_counter() - started)
+    return min(times)
+
+
+def affordable(samples: Sequence[Sample], reference: Runner) -> Sequence[Sample]:
+    """Fewer for a slow net."""
+    return samples[: max(FEWEST_SAMPLES, int(SAMPLING_SECONDS / seconds_per_run(reference, samples[0].feed)))]
+
+
+def hold_trial(ways: Mapping[str, Callable[[], Runner]], reference: Runner, samples: Sequence[Sample]) -> Verdict:
+    """If no way is close enough, the closest wins."""
+    samples = affordable(samples, reference)
+    usual = seconds_per_run(reference, samples[0].feed)
+    speedups = {way: usual / seconds_per_run(start(), samples[0].feed) for way, start in ways.items()}
+    exact = [sample.judge(reference) for sample in with_progress("running fp32", samples)]
+    verdicts = []
+    for way in sorted(speedups, key=speedups.__getitem__, reverse=True):
+        runner = ways[way]()
+        errors = compare([sample.judge(runner) for sample in with_progress(f"checking {way}", samples)], exact)
+        verdicts.append(Verdict(way, speedups[way], errors))
+        if errors.excess <= 1:
+            break
+    return min(verdicts, key=lambda verdict: verdict.errors.excess)

@@ -1,0 +1,1 @@
+"""Text in, Engine calls out."""

@@ -1,0 +1,78 @@
+"""Standard input and output for a line protocol. Input is read in a thread, so that a search can see it arrive."""
+
+import os
+import sys
+import threading
+from collections import deque
+from typing import BinaryIO, NoReturn, TextIO
+
+MAX_LINE = 1 << 20  # bytes
+MAX_QUEUED = 4096  # lines; past this the client waits
+
+
+def leave(status: int, message: str = "") -> NoReturn:
+    """End the process from any thread, without waiting for a compiler or a net."""
+    if message:
+        print(f"xianshou: {' '.join(message.split())}", file=sys.stderr, flush=True)
+    os._exit(status)
+
+
+class Line(str):
+    cut = False  # it was longer than MAX_LINE, and only its start is kept
+
+
+class Console:
+    def __init__(self, source: BinaryIO, sink: TextIO) -> None:
+        self._sink = sink
+        self._lines: deque[Line] = deque()
+        self._ended = False
+        self._changed = threading.Condition()
+        threading.Thread(target=self._listen, args=(source,), daemon=True).start()
+
+    @classmethod
+    def standard(cls) -> "Console":
+        """Take standard output for the protocol. Whatever a library prints goes to standard error."""
+        sink = os.fdopen(os.dup(1), "w", encoding="utf-8", newline="\n")
+        os.dup2(2, 1)
+        return cls(os.fdopen(os.dup(0), "rb"), sink)
+
+    def _listen(self, source: BinaryIO) -> None:
+        try:
+            while data := source.readline(MAX_LINE + 1):
+                line = Line(data.decode("utf-8-sig", "replace").rstrip("\r\n"))
+                line.cut = len(data) > MAX_LINE
+                while len(data) > MAX_LINE and not data.endswith(b"\n"):
+                    data = source.readline(MAX_LINE + 1)
+                with self._changed:
+                    self._changed.wait_for(lambda: len(self._lines) < MAX_QUEUED)
+                    self._lines.append(line)
+                    self._changed.notify_all()
+        finally:
+            with self._changed:
+                self._ended = True
+                self._changed.notify_all()
+
+    def has_input(self, wait: float | None = 0) -> bool:
+        """Whether a line, or the end of input, is here or comes within `wait` seconds."""
+        with self._changed:
+            return self._changed.wait_for(lambda: bool(self._lines) or self._ended, wait)
+
+    def peek(self) -> Line | None:
+        """The next line, if it has arrived."""
+        with self._changed:
+            return self._lines[0] if self._lines else None
+
+    def read(self) -> Line | None:
+        """Wait for the next line. None is the end of input."""
+        while not self.has_input(0.5):  # Windows delivers Ctrl-C only between waits
+            pass
+        with self._changed:
+            self._changed.notify_all()
+            return self._lines.popleft() if self._lines else None
+
+    def write(self, text: str) -> None:
+        try:
+            self._sink.write(text)
+            self._sink.flush()
+        except OSError:
+            leave(0)  # the client has gone

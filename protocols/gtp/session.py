@@ -1,0 +1,105 @@
+"""What a GTP connection holds: the game, the clocks and the player."""
+
+import sys
+import time
+from collections.abc import Sequence
+
+from loguru import logger
+
+from engine.clock import Clock, TimeControl
+from engine.engine import Watcher
+from engine.errors import NetError
+from engine.games.go.board import BLACK, WHITE, Colour, Move
+from engine.games.go.game import GoGame, Setup
+from engine.games.go.player import Decision, GoPlayer
+from engine.games.go.rules import parse_rules
+from engine.search.search import Limits, Search
+from engine.search.tree import Restriction
+from engine.settings import Settings
+from protocols.console import Console
+
+MOST_PONDERING = 120.0  # seconds a move, in case the opponent has left
+
+
+class Session:
+    def __init__(self, player: GoPlayer, console: Console) -> None:
+        self.player, self.engine, self.console = player, player.engine, console
+        self.game = GoGame(Setup(), parse_rules(self.settings.rules), self.settings.komi)
+        self.clocks: dict[Colour, Clock] = {}
+        self._control: TimeControl | None = None
+        self._ponder_on: tuple[GoGame, int] | None = None  # a game, and its length after our move
+        self._ponder_until = 0.0
+
+    @property
+    def settings(self) -> Settings:
+        return self.engine.settings
+
+    def set_time(self, control: TimeControl | None) -> None:
+        self._control = control
+        self.clocks = {colour: Clock(control) for colour in (BLACK, WHITE)} if control else {}
+
+    def new_game(self, game: GoGame) -> None:
+        self.game = game
+        self.set_time(self._control)
+
+    def name(self, move: Move | None) -> str:
+        return "resign" if move is None else self.game.setup.name(move)
+
+    def explain(self, error: Exception) -> None:
+        """Log the cause of a failure whose reply has a fixed text."""
+        logger.warning("{}", error)
+
+    def decide(
+        self,
+        colour: Colour,
+        watch: Watcher | None = None,
+        restrictions: Sequence[Restriction] = (),
+        cleanup: bool = False,
+    ) -> Decision:
+        def watch_input(search: Search) -> bool:
+            return bool(watch and watch(search)) or self.console.peek() == "# interrupt"  # GoGui's signal
+
+        started = time.monotonic()
+        limits = self.player.limits(self.game, self.clocks.get(colour))
+        decision = self.player.choose(self.game, colour, limits, watch_input, restrictions, cleanup)
+        self._tell(decision, time.monotonic() - started)
+        return decision
+
+    def move(
+        self,
+        colour: Colour,
+        watch: Watcher | None = None,
+        restrictions: Sequence[Restriction] = (),
+        cleanup: bool = False,
+    ) -> Decision:
+        """Decide, play and charge the clock."""
+        started = time.monotonic()
+        decision = self.decide(colour, watch, restrictions, cleanup)
+        if decision.move is not None:
+            self.game.push(colour, decision.move)
+            self._ponder_on, self._ponder_until = (self.game, len(self.game.moves)), time.monotonic() + MOST_PONDERING
+        if colour in self.clocks:
+            self.clocks[colour].spend(time.monotonic() - started + self.settings.lag / 2)
+        return decision
+
+    def _tell(self, decision: Decision, seconds: float) -> None:
+        best = decision.report.candidates[0]
+        facts = f"Visits {decision.report.root.visits} Winrate {best.winrate:.2%} ScoreLead {best.lead:.1f}"
+        line = " ".join(map(self.name, best.line))
+        logger.info("chose {} in {:.2f} s: {} PV {}", self.name(decision.move), seconds, facts, line)
+        if self.settings.chat:  # gtp2ogs posts this line, and reads its variation only in this exact form
+            print(f"MALKOVICH:{facts} ScoreStdev {best.spread:.1f} PV {line}", file=sys.stderr, flush=True)
+
+    def stop_pondering(self) -> None:
+        self._ponder_on = None
+
+    def ponder(self) -> None:
+        """Think on the opponent's time until input comes. Commands that leave the game as it is only pause this."""
+        if self.settings.ponder and self._ponder_on == (self.game, len(self.game.moves)) and not self.game.has_ended:
+            limits = Limits(self.settings.visits, self._ponder_until, needs_move=False)
+            position = self.game.position(advantage=-self.settings.advantage)
+            try:
+                self.engine.think(position, limits, lambda _: self.console.has_input())
+            except NetError as error:
+                logger.error("pondering: {}", error)
+                self.stop_pondering()
