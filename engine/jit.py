@@ -46,7 +46,7 @@ numba.config.reload_config()
 
 def kernel(function: F) -> F:
     """Compile `function` on first use and cache it. It runs without the GIL, and division never raises."""
-    return cast(F, numba.njit(cache=True, nogil=True, error_model="numpy")(function))
+    return cast(F, numba.njit(cache=True, nogil=True, no_cfunc_wrapper=True, error_model="numpy")(function))
 
 
 class _Announcer(event.Listener):

@@ -46,15 +46,7 @@ class _Converter:
     def activate(self, values: str, kind: str) -> str:
         if kind == "SILU":
             return self.add("Mul", values, self.add("Sigmoid", values))
-        if kind == "MISH":
-            return self.mish(values)
-        return values if kind == "IDENTITY" else self.add("Relu", values)
-
-    def mish(self, values: str) -> str:
-        """x tanh(softplus x) is x (1 - s²) / (1 + s²) with s = sigmoid(-x), which every device computes quickly."""
-        square = self.add("Sigmoid", self.add("Neg", values))
-        square = self.add("Mul", square, square)
-        return self.add("Mul", values, self.add("Div", self.add("Sub", 1.0, square), self.add("Add", square, 1.0)))
+        return values if kind == "IDENTITY" else self.add(kind.capitalize(), values)
 
     def normalise(self, maps: str) -> str:
         norm = self.read.norm()

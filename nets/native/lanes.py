@@ -1,0 +1,184 @@
+"""SIMD for kernels: a value that is a row of floats, with arithmetic, and loads and stores by byte address.
+
+All of it is portable LLVM IR, which the compiler maps to the processor's own vector registers.
+"""
+
+import operator
+from collections.abc import Callable
+from typing import Any, Protocol, Self
+
+import llvmlite.binding
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
+
+from engine.jit import kernel
+
+Address = int
+LANES = 32 if llvmlite.binding.get_host_cpu_features().get("avx512bw") else 16  # two registers on x86
+WORD = 4  # bytes in a lane: a float, a 32-bit integer, or two 16-bit ones
+SPAN = LANES * WORD
+CACHE_LINE = 64
+
+_F32, _I32, _I16 = ir.FloatType(), ir.IntType(32), ir.IntType(16)
+_FLOATS, _INTS = ir.VectorType(_F32, LANES), ir.VectorType(_I32, LANES)
+_ROUNDER = 1.5 * 2**23  # adding it leaves a small float's nearest integer in the low bits
+
+
+class Lanes(Protocol):
+    """For the type checker. A float on the right of an operator is spread over all lanes."""
+
+    def __add__(self, other: Self | float, /) -> Self: ...
+    def __sub__(self, other: Self | float, /) -> Self: ...
+    def __mul__(self, other: Self | float, /) -> Self: ...
+    def __truediv__(self, other: Self | float, /) -> Self: ...
+
+
+class _LanesType(types.Type):
+    def __init__(self) -> None:
+        super().__init__("Lanes")
+
+
+class _LanesModel(models.PrimitiveModel):
+    def __init__(self, manager: Any, kind: Any) -> None:
+        super().__init__(manager, kind, _FLOATS)
+
+
+register_model(_LanesType)(_LanesModel)
+_LANES = _LanesType()
+
+
+def _instruction(result: Any, *parameters: Any) -> Callable[[Callable[..., Any]], Any]:
+    """Make a kernel function of one that emits IR from a builder and up to three values."""
+
+    def define(emit: Callable[..., Any]) -> Any:
+        def generate(context: Any, builder: Any, _signature: Any, values: Any) -> Any:
+            value = emit(builder, *values)
+            return context.get_dummy_value() if result == types.void else value
+
+        typed = result(*parameters), generate
+        typers = (lambda context, a: typed), (lambda context, a, b: typed), (lambda context, a, b, c: typed)
+        return intrinsic(typers[len(parameters) - 1])
+
+    return define
+
+
+def _pointer(builder: Any, address: Any, kind: Any) -> Any:
+    return builder.inttoptr(address, kind.as_pointer())
+
+
+def _pick(builder: Any, vector: Any, lanes: list[int]) -> Any:
+    return builder.shuffle_vector(vector, vector, ir.Constant(ir.VectorType(_I32, len(lanes)), lanes))
+
+
+def _spread(builder: Any, scalar: Any) -> Any:
+    vector = ir.Constant(ir.VectorType(scalar.type, LANES), ir.Undefined)
+    return _pick(builder, builder.insert_element(vector, scalar, _I32(0)), [0] * LANES)
+
+
+def _rounded_bits(builder: Any, value: Any) -> Any:
+    return builder.bitcast(builder.fadd(value, _spread(builder, _F32(_ROUNDER)), flags=["contract"]), _INTS)
+
+
+@_instruction(_LANES, types.float32)
+def spread(builder: Any, value: Any) -> Any:
+    return _spread(builder, value)
+
+
+@_instruction(_LANES, types.intp)
+def load(builder: Any, address: Any) -> Any:
+    return builder.load(_pointer(builder, address, _FLOATS), align=WORD)
+
+
+@_instruction(types.void, types.intp, _LANES)
+def store(builder: Any, address: Any, value: Any) -> None:
+    builder.store(value, _pointer(builder, address, _FLOATS), align=WORD)
+
+
+@_instruction(types.float32, types.intp)
+def load_one(builder: Any, address: Any) -> Any:
+    return builder.load(_pointer(builder, address, _F32))
+
+
+@_instruction(types.void, types.intp, types.float32)
+def store_one(builder: Any, address: Any, value: Any) -> None:
+    builder.store(value, _pointer(builder, address, _F32))
+
+
+@_instruction(types.void, types.intp, _LANES)
+def store_shorts(builder: Any, address: Any, value: Any) -> None:
+    """Round to 16-bit integers, which fill half a span."""
+    shorts = builder.trunc(_rounded_bits(builder, value), ir.VectorType(_I16, LANES))
+    builder.store(shorts, _pointer(builder, address, shorts.type), align=2)
+
+
+@_instruction(types.void, types.intp)
+def prefetch(builder: Any, address: Any) -> None:
+    pointer = _pointer(builder, address, ir.IntType(8))
+    kind = ir.FunctionType(ir.VoidType(), [pointer.type, _I32, _I32, _I32])
+    builder.call(cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0"), [pointer, *map(_I32, (0, 2, 1))])
+
+
+@_instruction(_LANES, _LANES, _LANES, _LANES)
+def add_pair_products(builder: Any, sums: Any, left: Any, right: Any) -> Any:
+    """Each lane of `left` and `right` holds two 16-bit integers. Add both products to the 32-bit `sums`."""
+    shorts, wide = ir.VectorType(_I16, 2 * LANES), ir.VectorType(_I32, 2 * LANES)
+    products = builder.mul(*(builder.sext(builder.bitcast(side, shorts), wide) for side in (left, right)))
+    pairs = builder.add(*(_pick(builder, products, list(range(first, 2 * LANES, 2))) for first in (0, 1)))
+    return builder.bitcast(builder.add(builder.bitcast(sums, _INTS), pairs), _FLOATS)
+
+
+@_instruction(_LANES, _LANES)
+def from_integers(builder: Any, value: Any) -> Any:
+    return builder.sitofp(builder.bitcast(value, _INTS), _FLOATS)
+
+
+@_instruction(_LANES, _LANES, _LANES)
+def at_least(builder: Any, value: Any, floor: Any) -> Any:
+    return builder.select(builder.fcmp_ordered(">", floor, value), floor, value)
+
+
+@_instruction(_LANES, _LANES, _LANES)
+def at_most(builder: Any, value: Any, ceiling: Any) -> Any:
+    return builder.select(builder.fcmp_ordered("<", ceiling, value), ceiling, value)
+
+
+@_instruction(types.float32, _LANES)
+def total(builder: Any, value: Any) -> Any:
+    while (half := value.type.count // 2) > 0:
+        value = builder.fadd(_pick(builder, value, list(range(half))), _pick(builder, value, list(range(half, 2 * half))))
+    return builder.extract_element(value, _I32(0))
+
+
+@_instruction(_LANES, _LANES)
+def _two_to_the_nearest(builder: Any, value: Any) -> Any:
+    exponent = builder.add(_rounded_bits(builder, value), _spread(builder, _I32(127)))
+    return builder.bitcast(builder.shl(exponent, _spread(builder, _I32(23))), _FLOATS)
+
+
+def _define_operator(symbol: Callable[..., Any], name: str) -> None:
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        left, right = values
+        if signature.args[1] != _LANES:
+            right = _spread(builder, context.cast(builder, right, signature.args[1], types.float32))
+        return getattr(builder, name)(left, right, flags=["contract"])
+
+    type_callable(symbol)(lambda _context: lambda left, right: _LANES if left == _LANES else None)
+    lower_builtin(symbol, _LanesType, _LanesType)(generate)
+    lower_builtin(symbol, _LanesType, types.Number)(generate)
+
+
+for _symbol, _name in ((operator.add, "fadd"), (operator.sub, "fsub"), (operator.mul, "fmul"), (operator.truediv, "fdiv")):
+    _define_operator(_symbol, _name)
+
+
+@kernel
+def exp(x: Lanes) -> Lanes:
+    """Good to two parts in ten million for |x| up to 40, and constant beyond."""
+    power = at_most(at_least(x, spread(-40.0)), spread(40.0)) * 1.4426950408889634
+    rest = (power - ((power + _ROUNDER) - _ROUNDER)) * 0.6931471805599453
+    series = rest * (1 / 720) + 1 / 120
+    for coefficient in (1 / 24, 1 / 6, 1 / 2, 1.0, 1.0):
+        series = series * rest + coefficient
+    return series * _two_to_the_nearest(power)  # type: ignore[no-any-return]

@@ -1,0 +1,89 @@
+"""A plan with memory of its own, ready for one thread to run."""
+
+from collections import defaultdict
+
+import numpy as np
+
+from engine.jit import Array, Floats
+from nets.native.execute import execute
+from nets.native.lanes import LANES, WORD
+from nets.native.multiply import BLOCK, aligned, padded
+from nets.native.plan import Operation, Plan, Tensor
+from nets.native.step import Operand, Scratch, Step
+from nets.native.winograd import PLACES, TILE
+
+
+def _zeros(*shape: int) -> Floats:
+    return aligned(np.zeros(shape, np.float32))
+
+
+def _reads(operation: Operation) -> set[Tensor]:
+    return {part for part in (operation.source, operation.factor, operation.addend) if isinstance(part, Tensor)}
+
+
+def _allocate(plan: Plan) -> dict[Tensor, Floats]:
+    """A tensor takes the memory of the last one of its shape that is done with, which is still in the cache."""
+    kept = {*plan.inputs.values(), *(view.tensor for view in plan.outputs.values())}
+    last_read = {tensor: index for index, operation in enumerate(plan.operations) for tensor in _reads(operation)}
+    memory = {tensor: _zeros(tensor.points, padded(tensor.channels)) for tensor in kept}
+    free: dict[tuple[int, ...], list[Floats]] = defaultdict(list)
+    for index, operation in enumerate(plan.operations):
+        if (target := operation.target) not in memory:
+            shape = target.points, padded(target.channels)
+            memory[target] = free[shape].pop() if free[shape] else _zeros(*shape)
+        for tensor in _reads(operation) - kept:
+            if last_read[tensor] == index:
+                free[memory[tensor].shape].append(memory[tensor])
+    return memory
+
+
+class Program:
+    """Its steps hold bare addresses, so it keeps every array that they point into."""
+
+    def __init__(self, plan: Plan) -> None:
+        self._plan, self._memory = plan, _allocate(plan)
+        channels = max(array.shape[1] for array in self._memory.values())
+        tiles = max(padded(tensor.height, TILE) * padded(tensor.width, TILE) // TILE**2 for tensor in self._memory)
+        rows = PLACES * padded(tiles, BLOCK)  # more than the points of any tensor
+        self._space = {
+            "zeros": _zeros(channels),
+            "tile": _zeros(PLACES, channels),
+            "packed": _zeros(rows, channels),
+            "row_units": _zeros(rows),
+            "products": _zeros(rows, LANES),
+        }
+        self._scratch = Scratch.new()
+        for name, array in self._space.items():
+            setattr(self._scratch, name, array.ctypes.data)
+        self._lists = np.zeros(rows, np.int32), np.zeros(rows * channels, np.int32), _zeros(rows * channels)
+        self._steps = Step.array(len(plan.operations))
+        for index, operation in enumerate(plan.operations):
+            self._write(self._steps[index], operation)
+        self._inputs = {name: self._planes(tensor) for name, tensor in plan.inputs.items()}
+        self.outputs = {name: self._planes(view.tensor).reshape(view.shape[1:]) for name, view in plan.outputs.items()}
+
+    def _planes(self, tensor: Tensor) -> Floats:
+        """A view of a tensor's memory as [C, Y, X]."""
+        return self._memory[tensor].reshape(tensor.height, tensor.width, -1).transpose(2, 0, 1)[: tensor.channels]
+
+    def _point(self, operand: Operand, part: Tensor | Array | None) -> None:
+        array = self._memory[part] if isinstance(part, Tensor) else self._space["zeros"] if part is None else part
+        operand.address = array.ctypes.data
+        operand.pitch = array.strides[0] if isinstance(part, Tensor) and part.points > 1 else 0
+
+    def _write(self, step: Step, operation: Operation) -> None:
+        source, layer = operation.source, operation.layer
+        step.kind, step.activation, step.breadth = operation.kind, operation.activation, padded(operation.target.channels) * WORD
+        step.height, step.width, step.channels = source.height, source.width, source.channels
+        for name in ("source", "factor", "addend", "target"):
+            self._point(getattr(step, name), getattr(operation, name))
+        step.target.address += operation.first_channel * WORD
+        if layer:
+            step.window, step.weights, step.bias = layer.window, layer.weights.ctypes.data, layer.bias.ctypes.data
+            step.units = 0 if layer.units is None else layer.units.ctypes.data
+
+    def run(self, inputs: dict[str, Floats], stop: Array) -> bool:
+        """Fill `outputs` for one position, unless stopped."""
+        for name, planes in self._inputs.items():
+            planes[...] = inputs[name]
+        return execute(self._steps, self._scratch, *self._lists, stop)

@@ -1,0 +1,58 @@
+"""A runner that uses our own kernels in place of ONNX Runtime."""
+
+import threading
+from collections.abc import Callable, Hashable, Sequence
+
+import numpy as np
+import onnx
+
+from engine.evaluator import Interrupted
+from engine.jit import Floats
+from nets.devices import CPU
+from nets.native.plan import Plan, make_plan
+from nets.native.program import Program
+from nets.native.weights import Weights
+from nets.runner import Feed, Runner, Stop
+
+Shapes = tuple[tuple[str, tuple[int, ...]], ...]
+
+
+class NativeRunner(Runner):
+    """It raises `UnsupportedError` at the first run of a graph that it cannot plan."""
+
+    def __init__(self, graph: bytes, whole: bool, way: str, batch_size: int | None = None) -> None:
+        super().__init__(CPU, way, batch_size)
+        source = onnx.load_from_string(graph).graph
+        self._weights = Weights(source, whole)
+        self._graph = onnx.GraphProto(node=source.node, output=source.output)
+        self._lock = threading.Lock()
+        self._plan: tuple[Shapes, Plan] | None = None
+        self._idle: list[Program] = []  # of that plan
+        self._never = Stop()
+
+    def _borrow(self, feed: Feed) -> tuple[Program, list[Program]]:
+        """A program that no other thread is using, and the list to return it to."""
+        shapes = tuple((name, (1, *values.shape[1:])) for name, values in feed.items())
+        with self._lock:
+            if not self._plan or self._plan[0] != shapes:
+                self._plan, self._idle = (shapes, make_plan(self._graph, self._weights, dict(shapes))), []
+            return self._idle.pop() if self._idle else Program(self._plan[1]), self._idle
+
+    def rehearse(self, shape: Hashable, feed: Callable[[int], Feed]) -> None:
+        program, idle = self._borrow(feed(1))
+        idle.append(program)
+
+    def run(self, outputs: Sequence[str] | None, feed: Feed, stop: Stop | None = None) -> list[Floats]:
+        program, idle = self._borrow(feed)
+        try:
+            wanted = [program.outputs[name] for name in outputs or program.outputs]
+            rows = len(next(iter(feed.values())))
+            results = [np.empty((rows, *output.shape), np.float32) for output in wanted]
+            for row in range(rows):
+                if not program.run({name: values[row] for name, values in feed.items()}, (stop or self._never).flag):
+                    raise Interrupted
+                for result, output in zip(results, wanted, strict=True):
+                    result[row] = output
+            return results
+        finally:
+            idle.append(program)

@@ -1,0 +1,65 @@
+"""One step of a planned net, and how every kind of step ends: add a second tensor, activate, store.
+
+A tensor is [point, channel] in fp32, with its channels padded to whole spans. Offsets and pitches are in bytes.
+"""
+
+import numpy as np
+
+from engine.jit import Record, field, kernel
+from nets.native.lanes import Address, Lanes, at_least, exp, load, spread, store
+
+WINOGRAD, POINTWISE, SPARSE, PRODUCT, MEAN, MAXIMUM, COPY = range(7)
+ACTIVATIONS = ("Identity", "Relu", "Sigmoid", "Mish")
+IDENTITY, RELU, SIGMOID, MISH = range(len(ACTIVATIONS))
+
+
+class Operand(Record):
+    address: Address = field(np.int64)
+    pitch: int = field(np.int64)  # from one point to the next; 0 gives all points the same channels
+
+
+class Step(Record):
+    kind: int = field(np.int64)
+    activation: int = field(np.int64)
+    source: Operand = field(Operand.layout)
+    factor: Operand = field(Operand.layout)  # of a PRODUCT
+    addend: Operand = field(Operand.layout)
+    target: Operand = field(Operand.layout)
+    height: int = field(np.int64)  # of the source
+    width: int = field(np.int64)
+    channels: int = field(np.int64)  # of the source, without padding
+    breadth: int = field(np.int64)  # the bytes of one point of the target
+
+    weights: Address = field(np.int64)
+    bias: Address = field(np.int64)
+    units: Address = field(np.int64)  # what 1 stands for in whole weights; 0 if they are floats
+    window: int = field(np.int64)  # the side of a convolution's kernel
+
+
+class Scratch(Record):
+    """Working space that the steps share."""
+
+    zeros: Address = field(np.int64)  # a point off the board
+    tile: Address = field(np.int64)
+    packed: Address = field(np.int64)  # the rows to multiply
+    row_units: Address = field(np.int64)
+    products: Address = field(np.int64)
+
+
+@kernel
+def _activate(activation: int, x: Lanes) -> Lanes:
+    growth = exp(x)
+    if activation == SIGMOID:
+        return growth / (growth + 1.0)
+    rise = growth * (growth + 2.0)  # tanh(softplus x) is rise / (rise + 2)
+    return x * (rise / (rise + 2.0))
+
+
+@kernel
+def finish(step: Step, point: int, offset: int, value: Lanes) -> None:
+    value = value + load(step.addend.address + point * step.addend.pitch + offset)
+    if step.activation == RELU:
+        value = at_least(value, spread(0.0))
+    elif step.activation != IDENTITY:
+        value = _activate(step.activation, value)
+    store(step.target.address + point * step.target.pitch + offset, value)

@@ -1,0 +1,56 @@
+"""A net's constants, with its convolutions laid out for the kernels. Every thread and board size shares them."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import onnx
+from onnx import numpy_helper
+
+from engine.jit import Array, Floats
+from nets.native.multiply import aligned, padded, panels, whole_panels
+from nets.native.step import POINTWISE, SPARSE, WINOGRAD
+from nets.native.winograd import transform_weights
+
+TINY = 1e-18  # smaller weights become zero: some processors crawl through the denormal products
+
+
+@dataclass(frozen=True)
+class Layer:
+    kind: int
+    window: int
+    outputs: int
+    weights: Array
+    bias: Floats
+    units: Floats | None
+
+
+def padded_row(values: Array, channels: int) -> Floats:
+    """One value for each channel, or one for all, as a point of a tensor."""
+    row = np.zeros(padded(channels), np.float32)
+    row[:channels] = values.ravel()
+    return aligned(row)
+
+
+class Weights:
+    def __init__(self, graph: onnx.GraphProto, whole: bool) -> None:
+        self.constants: dict[str, Array] = {tensor.name: numpy_helper.to_array(tensor) for tensor in graph.initializer}
+        self._whole = whole
+        self._layers: dict[tuple[str, bool], Layer] = {}
+
+    def layer(self, name: str, weights: Floats, bias: Floats, sparse: bool) -> Layer:
+        """`weights` are [out, in, y, x], with an odd, square window."""
+        if (name, sparse) not in self._layers:
+            self._layers[name, sparse] = self._lay_out(np.where(np.abs(weights) < TINY, 0, weights), bias, sparse)
+        return self._layers[name, sparse]
+
+    def _lay_out(self, weights: Floats, bias: Floats, sparse: bool) -> Layer:
+        outputs, inputs, window, _ = weights.shape
+        kind = SPARSE if sparse else {1: POINTWISE, 3: WINOGRAD}.get(window, SPARSE)
+        plain = weights.transpose(2, 3, 1, 0).reshape(-1, inputs, outputs)
+        laid: Array = panels(transform_weights(weights) if kind == WINOGRAD else plain)
+        units = None
+        if kind == SPARSE:
+            laid = laid[:, :, :inputs]
+        elif self._whole:
+            laid, units = whole_panels(laid)
+        return Layer(kind, window, outputs, aligned(laid), padded_row(bias, outputs), None if units is None else aligned(units))
