@@ -49,6 +49,12 @@ def kernel(function: F) -> F:
     return cast(F, numba.njit(cache=True, nogil=True, no_cfunc_wrapper=True, error_model="numpy")(function))
 
 
+def inlined(function: F) -> F:
+    """A part of a kernel, compiled into each caller. Python must never call it."""
+    options = {"forceinline": True, "no_cpython_wrapper": True, "no_cfunc_wrapper": True}
+    return cast(F, numba.njit(error_model="numpy", **options)(function))
+
+
 class _Announcer(event.Listener):
     def __init__(self, tell: Callable[[str], None]) -> None:
         self._tell = tell
@@ -129,6 +135,17 @@ def _clear_record(_context: Any, target: Any) -> Any:
     return numba.void(target), generate
 
 
+def _local_copy(_context: Any, source: Any) -> Any:
+    def generate(context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
+        copy = cgutils.alloca_once(builder, context.get_data_type(source))
+        cgutils.raw_memcpy(builder, copy, arguments[0], context.get_constant(numba.intp, source.size), 1)
+        return copy
+
+    return source(source), generate
+
+
+# A copy on the calling kernel's stack. No store can change it, so LLVM may keep its fields in registers.
+local_copy = cast(Callable[[Any], Any], intrinsic(_local_copy))
 # For kernels. Plain assignment would copy too, but LLVM unrolls it byte by byte.
 copy_record = cast(Callable[[Record, Record], None], intrinsic(_copy_record))
 clear_record = cast(Callable[[Record], None], intrinsic(_clear_record))

@@ -13,7 +13,7 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 
-from engine.jit import kernel
+from engine.jit import inlined
 
 Address = int
 LANES = 32 if llvmlite.binding.get_host_cpu_features().get("avx512bw") else 16  # two registers on x86
@@ -173,7 +173,7 @@ for _symbol, _name in ((operator.add, "fadd"), (operator.sub, "fsub"), (operator
     _define_operator(_symbol, _name)
 
 
-@kernel
+@inlined
 def exp(x: Lanes) -> Lanes:
     """Good to two parts in ten million for |x| up to 40, and constant beyond."""
     power = at_most(at_least(x, spread(-40.0)), spread(40.0)) * 1.4426950408889634

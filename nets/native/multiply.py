@@ -8,7 +8,7 @@ import math
 
 import numpy as np
 
-from engine.jit import Array, Floats, kernel
+from engine.jit import Array, Floats, inlined
 from nets.native.lanes import (
     CACHE_LINE,
     LANES,
@@ -29,7 +29,7 @@ from nets.native.lanes import (
 )
 from nets.native.step import Scratch, Step
 
-BLOCK = 5  # rows multiplied at once: their sums fill the registers
+BLOCK = 4  # rows multiplied at once: their sums fill the registers
 LENGTH = 32000.0
 
 
@@ -59,65 +59,72 @@ def whole_panels(floats: Floats) -> tuple[Array, Floats]:
     return whole.reshape(*whole.shape[:2], -1, 2, LANES).swapaxes(3, 4), units
 
 
-@kernel
-def row_bytes(step: Step) -> int:
+@inlined
+def whole_blocks(rows: int) -> int:
+    return (rows + BLOCK - 1) // BLOCK * BLOCK
+
+
+@inlined
+def _row_bytes(step: Step) -> int:
     """The size of a packed row."""
-    return (step.channels + LANES - 1) // LANES * (SPAN // 2 if step.units else SPAN)
+    return step.source.pitch >> (step.units != 0)
 
 
-@kernel
+@inlined
+def measure(step: Step, scratch: Scratch, source: Address, row: int) -> None:
+    """Find a row's unit, before it is packed."""
+    if step.units:
+        squares = spread(1e-20)
+        for at in range(source, source + step.source.pitch, SPAN):
+            squares = squares + load(at) * load(at)
+        store_one(scratch.row_units + row * WORD, math.sqrt(total(squares)) * np.float32(1 / LENGTH))
+
+
+@inlined
 def pack(step: Step, scratch: Scratch, source: Address, row: int) -> None:
-    size, target = step.channels * WORD, scratch.packed + row * row_bytes(step)
-    if not step.units:
-        for offset in range(0, size, SPAN):
+    target = scratch.packed + row * _row_bytes(step)
+    if step.units:
+        scale = spread(np.float32(1) / load_one(scratch.row_units + row * WORD))
+        for offset in range(0, step.source.pitch, SPAN):
+            store_shorts(target + (offset >> 1), load(source + offset) * scale)
+    else:
+        for offset in range(0, step.source.pitch, SPAN):
             store(target + offset, load(source + offset))
-        return
-    squares = spread(1e-20)
-    for offset in range(0, size, SPAN):
-        squares = squares + load(source + offset) * load(source + offset)
-    unit = math.sqrt(total(squares)) * np.float32(1 / LENGTH)
-    store_one(scratch.row_units + row * WORD, unit)
-    scale = spread(np.float32(1) / unit)
-    for offset in range(0, size, SPAN):
-        store_shorts(target + (offset >> 1), load(source + offset) * scale)
 
 
-@kernel
+@inlined
 def _accumulate(whole: bool, sums: Lanes, entry: Address, weights: Lanes) -> Lanes:
     entries = spread(load_one(entry))
     return add_pair_products(sums, entries, weights) if whole else sums + entries * weights
 
 
-@kernel
-def _multiply_block(whole: bool, rows: Address, size: int, panel: Address, ahead: Address, products: Address) -> None:
-    """BLOCK rows of `size` bytes. Meanwhile a quarter of a panel is fetched from `ahead`, to be ready in time."""
-    a = b = c = d = e = spread(0.0)
+@inlined
+def _multiply_block(whole: bool, rows: Address, size: int, panel: Address, ahead: Address, pace: int) -> tuple[Lanes, ...]:
+    """BLOCK rows of `size` bytes. Meanwhile a share of the next panel is fetched from `ahead`."""
+    a = b = c = d = spread(0.0)
     for word in range(size // WORD):
         weights, entry = load(panel + word * SPAN), rows + word * WORD
-        prefetch(ahead + word * (SPAN // 4))
+        prefetch(ahead + word * pace)
         a = _accumulate(whole, a, entry, weights)
         b = _accumulate(whole, b, entry + size, weights)
         c = _accumulate(whole, c, entry + 2 * size, weights)
         d = _accumulate(whole, d, entry + 3 * size, weights)
-        e = _accumulate(whole, e, entry + 4 * size, weights)
-    for row, sums in enumerate((a, b, c, d, e)):
-        store(products + row * SPAN, sums)
+    return a, b, c, d
 
 
-@kernel
+@inlined
 def multiply(step: Step, scratch: Scratch, first: int, count: int, panel: int) -> None:
     """Multiply `count` packed rows by the step's panel of that number. Each row's span goes to `products`."""
-    size = row_bytes(step)
-    weights = step.weights + panel * size * LANES
+    size = _row_bytes(step)
+    weights, pace = step.weights + panel * size * LANES, SPAN * BLOCK // max(whole_blocks(count), BLOCK)
+    ahead = weights + size * LANES
     for row in range(first, first + count, BLOCK):
-        rows, products = scratch.packed + row * size, scratch.products + row * SPAN
-        ahead = weights + size * LANES + min((row - first) // BLOCK, 3) * size * (LANES // 4)
+        rows, products, row_units = scratch.packed + row * size, scratch.products + row * SPAN, scratch.row_units + row * WORD
         if step.units:
-            _multiply_block(True, rows, size, weights, ahead, products)
+            units = load(step.units + panel * SPAN)
+            for index, sums in enumerate(_multiply_block(True, rows, size, weights, ahead, pace)):
+                store(products + index * SPAN, from_integers(sums) * units * load_one(row_units + index * WORD))
         else:
-            _multiply_block(False, rows, size, weights, ahead, products)
-    if step.units:
-        units = load(step.units + panel * SPAN)
-        for row in range(first, first + count):
-            product = scratch.products + row * SPAN
-            store(product, from_integers(load(product)) * units * load_one(scratch.row_units + row * WORD))
+            for index, sums in enumerate(_multiply_block(False, rows, size, weights, ahead, pace)):
+                store(products + index * SPAN, sums)
+        ahead += size // WORD * pace

@@ -9,6 +9,7 @@ from nets.native.execute import execute
 from nets.native.lanes import LANES, WORD
 from nets.native.multiply import BLOCK, aligned, padded
 from nets.native.plan import Operation, Plan, Tensor
+from nets.native.sparse import Term
 from nets.native.step import Operand, Scratch, Step
 from nets.native.winograd import PLACES, TILE
 
@@ -55,7 +56,7 @@ class Program:
         self._scratch = Scratch.new()
         for name, array in self._space.items():
             setattr(self._scratch, name, array.ctypes.data)
-        self._lists = np.zeros(rows, np.int32), np.zeros(rows * channels, np.int32), _zeros(rows * channels)
+        self._lists = Term.array(rows * (channels + 1)), Term.array(rows * (channels + 1))
         self._steps = Step.array(len(plan.operations))
         for index, operation in enumerate(plan.operations):
             self._write(self._steps[index], operation)

@@ -5,7 +5,7 @@ A tensor is [point, channel] in fp32, with its channels padded to whole spans. O
 
 import numpy as np
 
-from engine.jit import Record, field, kernel
+from engine.jit import Record, field, inlined, kernel
 from nets.native.lanes import Address, Lanes, at_least, exp, load, spread, store
 
 WINOGRAD, POINTWISE, SPARSE, PRODUCT, MEAN, MAXIMUM, COPY = range(7)
@@ -55,7 +55,7 @@ def _activate(activation: int, x: Lanes) -> Lanes:
     return x * (rise / (rise + 2.0))
 
 
-@kernel
+@inlined
 def finish(step: Step, point: int, offset: int, value: Lanes) -> None:
     value = value + load(step.addend.address + point * step.addend.pitch + offset)
     if step.activation == RELU:

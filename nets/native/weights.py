@@ -47,10 +47,11 @@ class Weights:
         outputs, inputs, window, _ = weights.shape
         kind = SPARSE if sparse else {1: POINTWISE, 3: WINOGRAD}.get(window, SPARSE)
         plain = weights.transpose(2, 3, 1, 0).reshape(-1, inputs, outputs)
-        laid: Array = panels(transform_weights(weights) if kind == WINOGRAD else plain)
         units = None
         if kind == SPARSE:
-            laid = laid[:, :, :inputs]
-        elif self._whole:
-            laid, units = whole_panels(laid)
-        return Layer(kind, window, outputs, aligned(laid), padded_row(bias, outputs), None if units is None else aligned(units))
+            laid: Array = np.pad(plain, ((0, 0), (0, 0), (0, padded(outputs) - outputs)))
+        else:
+            laid = panels(transform_weights(weights) if kind == WINOGRAD else plain)
+            if self._whole:
+                laid, units = map(aligned, whole_panels(laid))
+        return Layer(kind, window, outputs, aligned(laid), padded_row(bias, outputs), units)

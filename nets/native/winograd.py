@@ -1,26 +1,27 @@
-"""3x3 convolution by Winograd's F(4x4, 3x3) (Lavin and Gray, 2016): 36 products for a tile, in place of 144.
+"""3x3 convolution by Winograd's method (Lavin and Gray, 2016): 49 products for a 5x5 tile, in place of 225.
 
-A 6x6 tile of inputs and the kernel are each evaluated as polynomials at six points along both axes. The products of
-the values, summed over channels, are interpolated into 4x4 outputs. The points are 0, ±2/3, ±3/2 and infinity,
-which round far better than the usual ±1 and ±2.
+A 7x7 tile of inputs and the kernel are each transformed along both axes, into values at seven points: ±P, ±Q, ±R
+and infinity. At each of the 49 places the sum over channels is a matrix product, and the results are transformed
+back. Infinity serves only a tile's fifth row or column, so a tile that the board's edge cuts short does without it.
 """
 
 import numpy as np
 
-from engine.jit import Floats, kernel
+from engine.jit import Floats, inlined, kernel, local_copy
 from nets.native.lanes import SPAN, Address, Lanes, load, store
-from nets.native.multiply import BLOCK, multiply, pack
+from nets.native.multiply import measure, multiply, pack, whole_blocks
 from nets.native.step import Scratch, Step, finish
 
-TILE, SIDE = 4, 6
+TILE, SIDE = 5, 7
 PLACES = SIDE * SIDE
-A, B = 2 / 3, 3 / 2
-Six = tuple[Address, Address, Address, Address, Address, Address]
+INFINITY = SIDE - 1
+P, Q, R = 0.25, 0.875, 1.75  # of all multiples of 1/8, these amplify rounding errors least
+P2, Q2, R2 = P * P, Q * Q, R * R
 
 
 def transform_weights(weights: Floats) -> Floats:
     """From [out, in, 3, 3] to [place, in, out]."""
-    points = np.array([0, A, -A, B, -B])
+    points = np.array([P, -P, Q, -Q, R, -R])
     divisors = (points[:, None] - points + np.eye(len(points))).prod(axis=1)
     line = np.vstack([np.vander(points, 3, increasing=True) / divisors[:, None], [0, 0, 1]])
     outputs, inputs = weights.shape[:2]
@@ -28,85 +29,114 @@ def transform_weights(weights: Floats) -> Floats:
     return flat.reshape(PLACES, inputs, outputs)
 
 
-@kernel
-def tiles_along(points: int) -> int:
-    return (points + TILE - 1) // TILE
+@inlined
+def _transform_inputs(d: tuple[Lanes, ...], target: Address, pitch: int) -> None:
+    """Weigh seven inputs by the coefficients of the polynomial that vanishes at all the finite points but one."""
+    for pair, (point, one, other) in enumerate(((P, Q2, R2), (Q, P2, R2), (R, P2, Q2))):
+        even = d[4] - d[2] * (one + other) + d[0] * (one * other)
+        odd = d[5] - d[3] * (one + other) + d[1] * (one * other)
+        store(target + 2 * pair * pitch, odd + even * point)
+        store(target + (2 * pair + 1) * pitch, odd - even * point)
+    at_infinity = d[6] - d[4] * (P2 + Q2 + R2) + d[2] * (P2 * Q2 + Q2 * R2 + R2 * P2) - d[0] * (P2 * Q2 * R2)
+    store(target + INFINITY * pitch, at_infinity)
 
 
-@kernel
-def _evaluate(sources: Six, target: Address, pitch: int, size: int) -> None:
-    """The input transform along one axis, for `size` bytes of channels."""
-    for offset in range(0, size, SPAN):
-        d1, d2, d3, d4 = load(sources[1] + offset), load(sources[2] + offset), load(sources[3] + offset), load(sources[4] + offset)
-        at = target + offset
-        store(at, load(sources[0] + offset) + d4 - d2 * (A * A + B * B))
-        store(at + 5 * pitch, load(sources[5] + offset) + d1 - d3 * (A * A + B * B))
-        even, odd = d4 - d2 * (B * B), d3 - d1 * (B * B)
-        store(at + pitch, even + odd * A)
-        store(at + 2 * pitch, even - odd * A)
-        even, odd = d4 - d2 * (A * A), d3 - d1 * (A * A)
-        store(at + 3 * pitch, even + odd * B)
-        store(at + 4 * pitch, even - odd * B)
-
-
-@kernel
-def _interpolate(source: Address, pitch: int) -> tuple[Lanes, Lanes, Lanes, Lanes]:
-    """The output transform along one axis."""
-    m1, m2, m3, m4 = load(source + pitch), load(source + 2 * pitch), load(source + 3 * pitch), load(source + 4 * pitch)
-    even_a, odd_a, even_b, odd_b = m1 + m2, m1 - m2, m3 + m4, m3 - m4
+@inlined
+def _transform_outputs(m: tuple[Lanes, ...]) -> tuple[Lanes, ...]:
+    """Output k weighs each point's product by that point to the power k."""
+    even_p, even_q, even_r = m[0] + m[1], m[2] + m[3], m[4] + m[5]
+    odd_p, odd_q, odd_r = m[0] - m[1], m[2] - m[3], m[4] - m[5]
     return (
-        load(source) + even_a + even_b,
-        odd_a * A + odd_b * B,
-        even_a * (A * A) + even_b * (B * B),
-        load(source + 5 * pitch) + odd_a * (A * A * A) + odd_b * (B * B * B),
+        even_p + even_q + even_r,
+        odd_p * P + odd_q * Q + odd_r * R,
+        even_p * P2 + even_q * Q2 + even_r * R2,
+        odd_p * (P2 * P) + odd_q * (Q2 * Q) + odd_r * (R2 * R),
+        m[6] + even_p * (P2 * P2) + even_q * (Q2 * Q2) + even_r * (R2 * R2),
     )
 
 
-@kernel
+@inlined
+def _load_seven(at: Address, pitch: int) -> tuple[Lanes, ...]:
+    first = load(at), load(at + pitch), load(at + 2 * pitch), load(at + 3 * pitch)
+    return (*first, load(at + 4 * pitch), load(at + 5 * pitch), load(at + 6 * pitch))
+
+
+@inlined
+def _tiles(points: int, line: int) -> int:
+    """How many tiles along an axis of the board need this line of places."""
+    return points // TILE if line == INFINITY else (points + TILE - 1) // TILE
+
+
+@inlined
+def _rows_per_place(step: Step) -> int:
+    return whole_blocks(((step.height + TILE - 1) // TILE) * ((step.width + TILE - 1) // TILE))
+
+
+@inlined
+def _first_row(step: Step, down: int, across: int, column: int) -> int:
+    """A tile's packed row at the top place of a column of places."""
+    return column * _rows_per_place(step) + down * _tiles(step.width, column) + across
+
+
+@inlined
 def _point(step: Step, scratch: Scratch, y: int, x: int) -> Address:
     on_board = 0 <= y < step.height and 0 <= x < step.width
     return step.source.address + (y * step.width + x) * step.source.pitch if on_board else scratch.zeros
 
 
-@kernel
-def _pack_tile(step: Step, scratch: Scratch, top: int, left: int, tile: int, rows: int) -> None:
+@inlined
+def _transform_column(step: Step, scratch: Scratch, y: int, x: int, target: Address) -> None:
+    a, b, c = _point(step, scratch, y, x), _point(step, scratch, y + 1, x), _point(step, scratch, y + 2, x)
+    d, e = _point(step, scratch, y + 3, x), _point(step, scratch, y + 4, x)
+    f, g = _point(step, scratch, y + 5, x), _point(step, scratch, y + 6, x)
     size = step.source.pitch
-    for column in range(SIDE):
-        x = left + column - 1
-        upper = _point(step, scratch, top - 1, x), _point(step, scratch, top, x), _point(step, scratch, top + 1, x)
-        lower = _point(step, scratch, top + 2, x), _point(step, scratch, top + 3, x), _point(step, scratch, top + 4, x)
-        _evaluate(upper + lower, scratch.tile + column * size, SIDE * size, size)
-    for row in range(SIDE):
-        at = scratch.tile + row * SIDE * size
-        _evaluate((at, at + size, at + 2 * size, at + 3 * size, at + 4 * size, at + 5 * size), at, size, size)
-        for column in range(SIDE):
-            pack(step, scratch, at + column * size, (row * SIDE + column) * rows + tile)
+    for at in range(0, size, SPAN):
+        inputs = load(a + at), load(b + at), load(c + at), load(d + at), load(e + at), load(f + at), load(g + at)
+        _transform_inputs(inputs, target + at, SIDE * size)
 
 
-@kernel
-def _finish_tile(step: Step, scratch: Scratch, top: int, left: int, tile: int, rows: int, offset: int) -> None:
+@inlined
+def _pack_tile(step: Step, scratch: Scratch, down: int, across: int) -> None:
+    size, rows_apart = step.source.pitch, SIDE * _rows_per_place(step)
     for column in range(SIDE):
-        values = _interpolate(scratch.products + (column * rows + tile) * SPAN, SIDE * rows * SPAN)
-        for row in range(TILE):
-            store(scratch.tile + (row * SIDE + column) * SPAN, values[row])
-    bias = load(step.bias + offset)
-    for row in range(min(TILE, step.height - top)):
-        values = _interpolate(scratch.tile + row * SIDE * SPAN, SPAN)
-        for column in range(TILE):
+        _transform_column(step, scratch, down * TILE - 1, across * TILE - 1 + column, scratch.tile + column * size)
+    columns = SIDE - (across >= step.width // TILE)
+    for line in range(SIDE - (down >= step.height // TILE)):
+        start = scratch.tile + line * SIDE * size
+        for at in range(start, start + size, SPAN):
+            _transform_inputs(_load_seven(at, size), at, size)
+        for column in range(columns):  # apart from packing, so that the square roots overlap
+            measure(step, scratch, start + column * size, _first_row(step, down, across, column) + line * rows_apart)
+        for column in range(columns):
+            pack(step, scratch, start + column * size, _first_row(step, down, across, column) + line * rows_apart)
+
+
+@inlined
+def _finish_tile(step: Step, scratch: Scratch, down: int, across: int, offset: int) -> None:
+    """Products that were left out hold rubbish, which reaches only outputs beyond the edge."""
+    for column in range(SIDE):
+        first = scratch.products + _first_row(step, down, across, column) * SPAN
+        for line, value in enumerate(_transform_outputs(_load_seven(first, SIDE * _rows_per_place(step) * SPAN))):
+            store(scratch.tile + (line * SIDE + column) * SPAN, value)
+    top, left, bias = down * TILE, across * TILE, load(step.bias + offset)
+    for line in range(min(TILE, step.height - top)):
+        for column, value in enumerate(_transform_outputs(_load_seven(scratch.tile + line * SIDE * SPAN, np.int64(SPAN)))):
             if left + column < step.width:
-                finish(step, (top + row) * step.width + left + column, offset, values[column] + bias)
+                finish(step, (top + line) * step.width + left + column, offset, value + bias)
 
 
 @kernel
 def convolve_3x3(step: Step, scratch: Scratch) -> None:
     """The outputs are made one span of channels at a time, so that their products stay in the nearest caches."""
-    down, across = tiles_along(step.height), tiles_along(step.width)
-    tiles = down * across
-    rows = (tiles + BLOCK - 1) // BLOCK * BLOCK  # for each place
-    for tile in range(tiles):
-        _pack_tile(step, scratch, tile // across * TILE, tile % across * TILE, tile, rows)
+    step, scratch = local_copy(step), local_copy(scratch)
+    tiles_down, tiles_across = (step.height + TILE - 1) // TILE, (step.width + TILE - 1) // TILE
+    for down in range(tiles_down):
+        for across in range(tiles_across):
+            _pack_tile(step, scratch, down, across)
     for span in range(step.breadth // SPAN):
         for place in range(PLACES):
-            multiply(step, scratch, place * rows, tiles, span * PLACES + place)
-        for tile in range(tiles):
-            _finish_tile(step, scratch, tile // across * TILE, tile % across * TILE, tile, rows, span * SPAN)
+            tiles = _tiles(step.height, place // SIDE) * _tiles(step.width, place % SIDE)
+            multiply(step, scratch, place * _rows_per_place(step), tiles, span * PLACES + place)
+        for down in range(tiles_down):
+            for across in range(tiles_across):
+                _finish_tile(step, scratch, down, across, span * SPAN)

@@ -1,0 +1,67 @@
+"""Convolution with any window, skipping inputs that are zero: quick for a net's input planes, and for vectors."""
+
+import numpy as np
+
+from engine.jit import Record, Records, field, inlined, kernel, local_copy
+from nets.native.lanes import SPAN, WORD, Address, Lanes, load, load_one, spread
+from nets.native.step import Step, finish
+
+CHAINS = 4  # sums kept apart, so that one addition need not wait for the last
+
+
+class Term(Record):
+    place: int = field(np.int32)  # the byte offset of its weights
+    value: float = field(np.float32)
+
+
+@inlined
+def _list_inputs(step: Step, inputs: Records[Term]) -> None:
+    """The first entries say where each point's terms begin. A term's place counts from the left edge of the board."""
+    points = step.height * step.width
+    count = points + 1
+    for point in range(points):
+        inputs[point].place = count
+        first = point % step.width * step.channels
+        for channel in range(step.channels):
+            term = inputs[count]
+            term.place = (first + channel) * step.breadth
+            term.value = load_one(step.source.address + point * step.source.pitch + channel * WORD)
+            count += term.value != 0
+    inputs[points].place = count
+
+
+@inlined
+def _list_window(step: Step, inputs: Records[Term], y: int, x: int, window: Records[Term]) -> int:
+    """The terms of one output point, padded to whole CHAINS."""
+    reach, width = step.window // 2, step.width
+    count = 0
+    for near in range(max(0, y - reach), min(step.height, y + reach + 1)):
+        origin = ((near - y + reach) * step.window + reach - x) * step.channels * step.breadth
+        first, last = inputs[near * width + max(0, x - reach)], inputs[near * width + min(width, x + reach + 1)]
+        for index in range(first.place, last.place):
+            window[count].place, window[count].value = origin + inputs[index].place, inputs[index].value
+            count += 1
+    for spare in range(CHAINS):
+        window[count + spare].place, window[count + spare].value = 0, 0
+    return count
+
+
+@inlined
+def _weigh(term: Term, weights: Address) -> Lanes:
+    return load(weights + term.place) * term.value
+
+
+@kernel
+def convolve_sparse(step: Step, inputs: Records[Term], window: Records[Term]) -> None:
+    """The weights are [y, x, in, out]."""
+    step = local_copy(step)
+    _list_inputs(step, inputs)
+    for point in range(step.height * step.width):
+        count = _list_window(step, inputs, point // step.width, point % step.width, window)
+        for offset in range(0, step.breadth, SPAN):
+            weights, a = step.weights + offset, load(step.bias + offset)
+            b = c = d = spread(0.0)
+            for index in range(0, count, CHAINS):
+                a, b = a + _weigh(window[index], weights), b + _weigh(window[index + 1], weights)
+                c, d = c + _weigh(window[index + 2], weights), d + _weigh(window[index + 3], weights)
+            finish(step, point, offset, (a + b) + (c + d))
