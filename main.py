@@ -67,7 +67,6 @@ def _gtp(settings: dict[str, Settings], _: argparse.Namespace) -> None:
 
 def _bench(settings: dict[str, Settings], arguments: argparse.Namespace) -> None:
     from lab.bench import bench
-
     from protocols.logs import start_logs
 
     start_logs(settings["go"])

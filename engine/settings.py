@@ -19,10 +19,10 @@ OneLine = Annotated[str, Meta(pattern=r"\A[^\x00-\x1f\x7f]+\Z", max_length=200)]
 class Settings(msgspec.Struct, frozen=True, kw_only=True):
     net: str | None = None
     device: Literal["auto", "cpu", "cuda", "tensorrt", "migraphx", "directml", "coreml", "webgpu"] = "auto"
-    precision: Literal["auto", "fp32", "fp16", "int8"] = "auto"
+    precision: Literal["auto", "fp32", "fp16", "int16", "int8"] = "auto"
     threads: Annotated[int, Meta(ge=1, le=256)] | None = None
     batch: Annotated[int, Meta(ge=1, le=1024)] | None = None
-    cache_mb: Annotated[int, Meta(ge=1, le=262_144)] = 256
+    cache_mb: Annotated[int, Meta(ge=1, le=262_144)] = 128
     seed: Annotated[int, Meta(ge=0, le=2**63 - 1)] | None = None
 
     backup: Literal["mean", "fast", "log", "linear", "cbrt", "cube", "tanh", "sinh", "sqsh", "rbtasqsh", "damped"] = (
@@ -48,6 +48,10 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True):
     version: OneLine = __version__
     log_level: Literal["debug", "info", "warning", "error"] = "info"
     log_file: str | None = None
+
+    @property
+    def has_net(self) -> bool:
+        return self.net is not None and self.net.lower() != "none"
 
     def changed(self, changes: Mapping[str, object]) -> "Settings":
         """A copy with some fields replaced. Values may be text, and `default` restores a field."""

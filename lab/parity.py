@@ -39,7 +39,9 @@ class Raw:
         return float(max(policy, abs(self.numbers["whiteWin"] - other.numbers["whiteWin"])))
 
 
-def _game(engines: list[GtpClient], size: tuple[int, int], rules: str, dice: random.Random) -> Iterator[tuple[Raw, Raw]]:
+def _game(
+    engines: list[GtpClient], size: tuple[int, int], rules: str, dice: random.Random
+) -> Iterator[tuple[Raw, Raw]]:
     """Both engines' outputs at some positions of a game whose moves are drawn from the first one's policy."""
 
     def both(command: str) -> list[str]:
@@ -48,7 +50,12 @@ def _game(engines: list[GtpClient], size: tuple[int, int], rules: str, dice: ran
     width, height = size
     handicap = dice.choice((0, 0, 3)) if min(size) >= 9 else 0
     komi = dice.choice((0.5, 5.5, 6, 6.5, 7, 7.5))
-    for command in (f"rectangular_boardsize {width} {height}", "clear_board", f"kata-set-rules {rules}", f"komi {komi}"):
+    for command in (
+        f"rectangular_boardsize {width} {height}",
+        "clear_board",
+        f"kata-set-rules {rules}",
+        f"komi {komi}",
+    ):
         both(command)
     if handicap:
         both(f"fixed_handicap {handicap}")
@@ -64,7 +71,9 @@ def _game(engines: list[GtpClient], size: tuple[int, int], rules: str, dice: ran
         both(f"play {colour} {move}")
 
 
-def compare(ours: GtpClient, katago: GtpClient, boards: tuple[tuple[int, int], ...] = BOARDS) -> Iterator[tuple[Raw, Raw]]:
+def compare(
+    ours: GtpClient, katago: GtpClient, boards: tuple[tuple[int, int], ...] = BOARDS
+) -> Iterator[tuple[Raw, Raw]]:
     dice = random.Random(1)
     for size, rules in zip(cycle(boards), cycle(RULES)):
         yield from _game([ours, katago], size, rules, dice)
@@ -77,7 +86,9 @@ def main(program: str, net: str, positions: str = "500") -> None:
         GtpClient(katago_command(program, net, Path(folder))) as katago,
     ):
         gaps = np.array([mine.gap(theirs) for mine, theirs in islice(compare(ours, katago), int(positions))])
-    print(f"{(gaps <= TOLERANCE).sum()} of {len(gaps)} positions within {TOLERANCE}; the largest gap is {gaps.max():.6f}")
+    print(
+        f"{(gaps <= TOLERANCE).sum()} of {len(gaps)} positions within {TOLERANCE}; the largest gap is {gaps.max():.6f}"
+    )
 
 
 if __name__ == "__main__":

@@ -22,7 +22,13 @@ class Entry(Record):
 
 
 def new_cache(megabytes: int) -> Records[Entry]:
-    return Entry.array((megabytes << 20) // Entry.dtype.itemsize)
+    cache = Entry.array((megabytes << 20) // Entry.dtype.itemsize)
+    clear(cache)  # so that the system supplies the memory now, and not on the clock
+    return cache
+
+
+def clear(cache: Records[Entry]) -> None:
+    np.asarray(cache)["seal"] = 0
 
 
 @kernel

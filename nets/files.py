@@ -4,8 +4,11 @@ import gzip
 import hashlib
 import zlib
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
+import onnx
+from google.protobuf.message import DecodeError
 from loguru import logger
 
 from engine.errors import NetError
@@ -23,6 +26,13 @@ class NetFile:
     name: str
     digest: str
     graph: bytes  # ONNX, in fp32
+
+    @cached_property
+    def model(self) -> onnx.ModelProto:
+        try:
+            return onnx.load_from_string(self.graph)
+        except DecodeError:
+            raise NetError("it is truncated, or is not ONNX") from None
 
 
 def find_net(given: str) -> Path:

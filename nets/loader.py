@@ -2,7 +2,7 @@
 
 import hashlib
 from collections.abc import Callable, Sequence
-from functools import cached_property
+from functools import cached_property, partial
 
 import llvmlite.binding
 import msgspec
@@ -14,13 +14,14 @@ from engine.settings import Settings
 from nets import quantise
 from nets.devices import CPU, DEVICES, GPUS, Device, is_installed, open_session, try_out
 from nets.files import NetFile
-from nets.runner import Runner
+from nets.native.runner import NativeRunner
+from nets.runner import Runner, SessionRunner
 from nets.store import remembered
 from nets.trial import Sample, Verdict, affordable, hold_trial, with_progress
 
 Sampler = Callable[[], Sequence[Sample]]
-CPU_WAYS = {"fp32": "fp32", "int8": "int8", "int8 with 7-bit weights": "int8"}  # to their precisions
-GPU_WAYS = {"fp32": "fp32", "fp16": "fp16"}
+CPU_WAYS = ("fp32", "fp32 by Winograd", "int16 by Winograd", "int8", "int8 with 7-bit weights")  # precision first
+GPU_WAYS = ("fp32", "fp16")
 
 
 def choose_device(settings: Settings) -> tuple[Device, str]:
@@ -56,9 +57,12 @@ def _machine() -> str:
 class Loader:
     """The two samplers give different positions: one to calibrate on, and one to check on."""
 
-    def __init__(self, net: NetFile, reference: Runner, calibration: Sampler, checking: Sampler) -> None:
-        self._net, self._reference = net, reference
-        self._calibration, self._checking = calibration, checking
+    def __init__(self, net: NetFile, calibration: Sampler, checking: Sampler) -> None:
+        self._net, self._calibration, self._checking = net, calibration, checking
+
+    @cached_property
+    def _reference(self) -> Runner:
+        return self.start("fp32", CPU)
 
     @cached_property
     def _ranges(self) -> dict[str, quantise.Range]:
@@ -75,9 +79,9 @@ class Loader:
         return graph
 
     def start(self, way: str, device: Device, batch_size: int | None = None) -> Runner:
-        reuse = device is CPU and way == "fp32"
-        session = self._reference.session if reuse else open_session(self._graph(way), device)
-        return Runner(session, device, way, batch_size)
+        if way.endswith("Winograd"):
+            return NativeRunner(self._net.model.graph, way.startswith("int16"), way, batch_size)
+        return SessionRunner(open_session(self._graph(way), device), device, way, batch_size)
 
     def _verdict(self, ways: list[str], device: Device, precision: str) -> Verdict:
         def decide() -> bytes:
@@ -86,7 +90,7 @@ class Loader:
                 return msgspec.json.encode(
                     half if half.errors.excess <= 1 else msgspec.structs.replace(half, way="fp32")
                 )
-            starters = {way: (lambda way=way: self.start(way, CPU)) for way in ways}
+            starters = {way: partial(self.start, way, CPU) for way in ways}
             return msgspec.json.encode(hold_trial(starters, self._reference, self._checking()))
 
         name = f"{self._net.digest}-trial-{device.name}-{precision}-{_machine()}"
@@ -95,9 +99,9 @@ class Loader:
     def best(self, device: Device, settings: Settings) -> tuple[Runner, str]:
         """The runner, and what the trial found if there was a choice."""
         offered = CPU_WAYS if device is CPU else GPU_WAYS
-        ways = [way for way, precision in offered.items() if settings.precision in ("auto", precision)]
-        if len(ways) < 2:
-            return self.start(ways[0] if ways else settings.precision, device, settings.batch), ""
+        ways = [way for way in offered if settings.precision in ("auto", way.split()[0])]
+        if ways in ([], [settings.precision]):
+            return self.start(settings.precision, device, settings.batch), ""
         verdict = self._verdict(ways, device, settings.precision)
         if device is CPU:
             found = f" ({verdict.speedup:.1f} times the speed of plain fp32, {verdict.errors})"

@@ -53,7 +53,9 @@ class Runner(ABC):
 
 
 class SessionRunner(Runner):
-    def __init__(self, session: Session, device: Device = CPU, way: str = "fp32", batch_size: int | None = None) -> None:
+    def __init__(
+        self, session: Session, device: Device = CPU, way: str = "fp32", batch_size: int | None = None
+    ) -> None:
         super().__init__(device, way, batch_size)
         self.session = session
         self._rehearsed: set[Hashable] = set()

@@ -9,6 +9,7 @@ import msgspec
 import numpy as np
 from loguru import logger
 
+from engine.errors import NetError
 from engine.jit import Floats
 from nets.runner import Feed, Runner
 
@@ -86,7 +87,17 @@ def hold_trial(ways: Mapping[str, Callable[[], Runner]], reference: Runner, samp
     """If no way is close enough, the closest wins."""
     samples = affordable(samples, reference)
     usual = seconds_per_run(reference, samples[0].feed)
-    speedups = {way: usual / seconds_per_run(start(), samples[0].feed) for way, start in ways.items()}
+    speedups = {}
+    for way, start in ways.items():
+        try:
+            speedups[way] = usual / seconds_per_run(start(), samples[0].feed)
+            logger.info("{} runs at {:.1f} times the speed of plain fp32", way, speedups[way])
+        except NetError as error:
+            if len(ways) == 1:
+                raise
+            logger.info("{} is left out: {}", way, error)
+    if not speedups:
+        raise NetError("it cannot run at this precision")
     exact = [sample.judge(reference) for sample in with_progress("running fp32", samples)]
     verdicts = []
     for way in sorted(speedups, key=speedups.__getitem__, reverse=True):

@@ -2,8 +2,9 @@
 
 from dataclasses import dataclass
 
+import onnx
+
 from engine.errors import InputError, NetError
-from nets.devices import Session
 
 PLANES, GLOBALS = 22, 19
 VERSIONS = range(8, 17)
@@ -46,17 +47,20 @@ class Contract:
         return self.size or (width, height)
 
 
-def read_contract(session: Session) -> Contract:
-    inputs = {given.name: given.shape for given in session.get_inputs()}
-    outputs = {given.name for given in session.get_outputs()}
+def read_contract(model: onnx.ModelProto) -> Contract:
+    constants = {tensor.name for tensor in model.graph.initializer}
+    inputs = {
+        given.name: given.type.tensor_type.shape.dim for given in model.graph.input if given.name not in constants
+    }
+    outputs = {given.name for given in model.graph.output}
     if missing := [name for name in (*INPUTS, *OUTPUTS) if name not in inputs and name not in outputs]:
         raise NetError(f"it is not a Go net in KataGo's ONNX form: it has no {missing[0]}")
     if extra := inputs.keys() - {*INPUTS, "InputMask"}:
         raise NetError(f"its input {extra.pop()} is not supported")
     if len(inputs["InputSpatial"]) != 4:
         raise NetError("its InputSpatial does not have four axes")
-    facts = {name.removeprefix("katago."): value for name, value in session.get_modelmeta().custom_metadata_map.items()}
-    height, width = inputs["InputSpatial"][2:]
+    facts = {entry.key.removeprefix("katago."): entry.value for entry in model.metadata_props}
+    height, width = (side.dim_value for side in inputs["InputSpatial"][2:])
     try:
         version = int(facts["modelVersion"])
         scales = (MULTIPLIERS | {"outputScale": 1.0}).items()
@@ -67,7 +71,7 @@ def read_contract(session: Session) -> Contract:
     return Contract(
         version,
         multipliers,
-        size=(width, height) if isinstance(width, int) and isinstance(height, int) else None,
+        size=(width, height) if width > 0 and height > 0 else None,
         takes_mask="InputMask" in inputs,
         masked="InputMask" in inputs and facts.get("build.requireExactNNLen") not in ("1", "true"),
         cautious_area=facts.get("preferPassAliveUnderSuicideRules") in ("1", "true"),

@@ -7,7 +7,7 @@ from engine.evaluator import Worker
 from engine.games.go.position import GoPosition
 from engine.jit import Floats, Records
 from engine.search.leaf import Leaf
-from nets.cache import Entry, new_cache
+from nets.cache import Entry, clear, new_cache
 from nets.go.batch import Batch, softplus
 from nets.go.contract import OUTPUTS, Contract
 from nets.runner import Runner, Stop
@@ -49,12 +49,12 @@ class GoNet:
     width = TREE_WIDTH
 
     def __init__(self, runner: Runner, contract: Contract, cache_mb: int, seed: int) -> None:
-        self.runner, self.contract, self.seed, self._cache_mb = runner, contract, seed, cache_mb
+        self.runner, self.contract, self.seed = runner, contract, seed
         self.batch_size = runner.batch_size
-        self.clear_cache()
+        self.cache = new_cache(cache_mb)
 
     def clear_cache(self) -> None:
-        self.cache = new_cache(self._cache_mb)
+        clear(self.cache)
 
     def workers(self, threads: int) -> list[Worker[GoPosition]]:
         return [NetWorker(self) for _ in range(self.runner.worker_count(threads))]

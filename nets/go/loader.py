@@ -16,31 +16,28 @@ from engine.games.go.rollouts import GoRollouts
 from engine.games.go.rules import Rules
 from engine.jit import announcing_compilation
 from engine.settings import Settings
-from nets.devices import CPU, open_session
 from nets.files import find_net, read_net
 from nets.go.contract import read_contract
 from nets.go.evaluator import GoNet
 from nets.go.samples import samples
 from nets.loader import Loader, choose_device
-from nets.runner import Runner
 
 
 def _open_evaluator(settings: Settings, checked: Callable[[], None]) -> Evaluator[GoPosition]:
     seed = random.getrandbits(63) if settings.seed is None else settings.seed
-    if settings.net is None or settings.net.lower() == "none":
+    if not settings.has_net:
         if settings.device != "auto":
             choose_device(settings)
         checked()
         logger.info("no net, so classic MCTS with random playouts runs on the CPU; --net FILE is far stronger")
         return GoRollouts(seed, settings.batch)
-    path = find_net(settings.net)
+    path = find_net(str(settings.net))
     device, reason = choose_device(settings)
     try:
         net = read_net(path)
-        reference = Runner(open_session(net.graph), CPU, "fp32")
-        contract = read_contract(reference.session)
+        contract = read_contract(net.model)
         checked()
-        loader = Loader(net, reference, partial(samples, contract, 0), partial(samples, contract, 1))
+        loader = Loader(net, partial(samples, contract, 0), partial(samples, contract, 1))
         return GoNet(loader.open(device, reason, settings), contract, settings.cache_mb, seed)
     except DeviceError:
         raise

@@ -4,7 +4,7 @@ import numpy as np
 
 from engine.jit import Array, Records, kernel, local_copy
 from nets.native.lanes import SPAN, WORD, at_least, load, load_one, spread, store_one
-from nets.native.multiply import measure, multiply, pack
+from nets.native.multiply import PANEL, measure, multiply, pack
 from nets.native.sparse import Term, convolve_sparse
 from nets.native.step import COPY, MEAN, POINTWISE, PRODUCT, SPARSE, WINOGRAD, Scratch, Step, finish
 from nets.native.winograd import convolve_3x3
@@ -18,11 +18,12 @@ def _convolve_1x1(step: Step, scratch: Scratch) -> None:
         measure(step, scratch, step.source.address + point * step.source.pitch, point)
     for point in range(points):
         pack(step, scratch, step.source.address + point * step.source.pitch, point)
-    for span in range(step.breadth // SPAN):
-        multiply(step, scratch, np.int64(0), points, span)
-        bias = load(step.bias + span * SPAN)
+    for panel in range(step.breadth // PANEL):
+        multiply(step, scratch, np.int64(0), points, panel)
         for point in range(points):
-            finish(step, point, span * SPAN, load(scratch.products + point * SPAN) + bias)
+            for half in (0, SPAN):
+                offset = panel * PANEL + half
+                finish(step, point, offset, load(scratch.products + point * PANEL + half) + load(step.bias + offset))
 
 
 @kernel

@@ -16,7 +16,7 @@ from numba.extending import intrinsic, lower_builtin, models, register_model, ty
 from engine.jit import inlined
 
 Address = int
-LANES = 32 if llvmlite.binding.get_host_cpu_features().get("avx512bw") else 16  # two registers on x86
+LANES = 16 if llvmlite.binding.get_host_cpu_features().get("avx512bw") else 8  # one register on x86
 WORD = 4  # bytes in a lane: a float, a 32-bit integer, or two 16-bit ones
 SPAN = LANES * WORD
 CACHE_LINE = 64
@@ -106,18 +106,21 @@ def store_one(builder: Any, address: Any, value: Any) -> None:
     builder.store(value, _pointer(builder, address, _F32))
 
 
-@_instruction(types.void, types.intp, _LANES)
-def store_shorts(builder: Any, address: Any, value: Any) -> None:
-    """Round to 16-bit integers, which fill half a span."""
-    shorts = builder.trunc(_rounded_bits(builder, value), ir.VectorType(_I16, LANES))
-    builder.store(shorts, _pointer(builder, address, shorts.type), align=2)
+@_instruction(types.void, types.intp, _LANES, _LANES)
+def store_shorts(builder: Any, address: Any, first: Any, second: Any) -> None:
+    """Round to 16-bit integers, and interleave them into one span."""
+    low = builder.and_(_rounded_bits(builder, first), _spread(builder, _I32(0xFFFF)))
+    shorts = builder.or_(low, builder.shl(_rounded_bits(builder, second), _spread(builder, _I32(16))))
+    builder.store(shorts, _pointer(builder, address, _INTS), align=WORD)
 
 
 @_instruction(types.void, types.intp)
 def prefetch(builder: Any, address: Any) -> None:
     pointer = _pointer(builder, address, ir.IntType(8))
     kind = ir.FunctionType(ir.VoidType(), [pointer.type, _I32, _I32, _I32])
-    builder.call(cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0"), [pointer, *map(_I32, (0, 2, 1))])
+    builder.call(
+        cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0"), [pointer, *map(_I32, (0, 2, 1))]
+    )
 
 
 @_instruction(_LANES, _LANES, _LANES, _LANES)
@@ -147,7 +150,9 @@ def at_most(builder: Any, value: Any, ceiling: Any) -> Any:
 @_instruction(types.float32, _LANES)
 def total(builder: Any, value: Any) -> Any:
     while (half := value.type.count // 2) > 0:
-        value = builder.fadd(_pick(builder, value, list(range(half))), _pick(builder, value, list(range(half, 2 * half))))
+        value = builder.fadd(
+            _pick(builder, value, list(range(half))), _pick(builder, value, list(range(half, 2 * half)))
+        )
     return builder.extract_element(value, _I32(0))
 
 
@@ -169,7 +174,12 @@ def _define_operator(symbol: Callable[..., Any], name: str) -> None:
     lower_builtin(symbol, _LanesType, types.Number)(generate)
 
 
-for _symbol, _name in ((operator.add, "fadd"), (operator.sub, "fsub"), (operator.mul, "fmul"), (operator.truediv, "fdiv")):
+for _symbol, _name in (
+    (operator.add, "fadd"),
+    (operator.sub, "fsub"),
+    (operator.mul, "fmul"),
+    (operator.truediv, "fdiv"),
+):
     _define_operator(_symbol, _name)
 
 

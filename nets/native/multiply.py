@@ -1,4 +1,4 @@
-"""Matrix products, in fp32 or int16: packed rows of activations times a panel of weights that is one span wide.
+"""Matrix products, in fp32 or int16: packed rows of activations times a panel of weights that is two spans wide.
 
 For int16, each row and each column is scaled to the same length, a little under 2^15. No entry can then leave
 16 bits and, by the Cauchy-Schwarz inequality, no sum can leave 32. So it needs no calibration and never clips.
@@ -30,10 +30,12 @@ from nets.native.lanes import (
 from nets.native.step import Scratch, Step
 
 BLOCK = 4  # rows multiplied at once: their sums fill the registers
+COLUMNS, PANEL = 2 * LANES, 2 * SPAN  # a panel's width, and that in bytes
 LENGTH = 32000.0
+Pair = tuple[Lanes, Lanes]
 
 
-def padded(count: int, multiple: int = LANES) -> int:
+def padded(count: int, multiple: int = COLUMNS) -> int:
     return -(-count // multiple) * multiple
 
 
@@ -46,17 +48,18 @@ def aligned(values: Array) -> Array:
 
 
 def panels(matrices: Floats) -> Floats:
-    """From [matrix, in, out] to [span of out, matrix, in, lane], padded with zeros."""
+    """From [matrix, in, out] to [panel, matrix, in, column], padded with zeros."""
     count, inputs, outputs = matrices.shape
     matrices = np.pad(matrices, ((0, 0), (0, padded(inputs) - inputs), (0, padded(outputs) - outputs)))
-    return matrices.reshape(count, padded(inputs), -1, LANES).transpose(2, 0, 1, 3)
+    return matrices.reshape(count, padded(inputs), -1, COLUMNS).transpose(2, 0, 1, 3)
 
 
 def whole_panels(floats: Floats) -> tuple[Array, Floats]:
-    """Panels as int16 [span, matrix, pair of in, lane, 2], and their units [span, matrix, lane]."""
+    """Panels as int16 [panel, matrix, pair of in, column, 2], and their units [panel, matrix, column]."""
     units = np.sqrt(np.einsum("smil,smil->sml", floats, floats)) / np.float32(LENGTH) + np.float32(1e-18)
     whole = np.rint(floats / units[:, :, None]).astype(np.int16)
-    return whole.reshape(*whole.shape[:2], -1, 2, LANES).swapaxes(3, 4), units
+    pairs = whole.reshape(*whole.shape[:2], -1, 2, LANES, COLUMNS)  # as `store_shorts` pairs the channels
+    return np.moveaxis(pairs, 3, 5), units
 
 
 @inlined
@@ -71,13 +74,19 @@ def _row_bytes(step: Step) -> int:
 
 
 @inlined
+def load_pair(at: Address) -> Pair:
+    return load(at), load(at + SPAN)
+
+
+@inlined
 def measure(step: Step, scratch: Scratch, source: Address, row: int) -> None:
     """Find a row's unit, before it is packed."""
     if step.units:
-        squares = spread(1e-20)
-        for at in range(source, source + step.source.pitch, SPAN):
-            squares = squares + load(at) * load(at)
-        store_one(scratch.row_units + row * WORD, math.sqrt(total(squares)) * np.float32(1 / LENGTH))
+        low = high = spread(1e-20)
+        for at in range(source, source + step.source.pitch, PANEL):
+            left, right = load_pair(at)
+            low, high = low + left * left, high + right * right
+        store_one(scratch.row_units + row * WORD, math.sqrt(total(low + high)) * np.float32(1 / LENGTH))
 
 
 @inlined
@@ -85,25 +94,30 @@ def pack(step: Step, scratch: Scratch, source: Address, row: int) -> None:
     target = scratch.packed + row * _row_bytes(step)
     if step.units:
         scale = spread(np.float32(1) / load_one(scratch.row_units + row * WORD))
-        for offset in range(0, step.source.pitch, SPAN):
-            store_shorts(target + (offset >> 1), load(source + offset) * scale)
+        for offset in range(0, step.source.pitch, PANEL):
+            left, right = load_pair(source + offset)
+            store_shorts(target + (offset >> 1), left * scale, right * scale)
     else:
         for offset in range(0, step.source.pitch, SPAN):
             store(target + offset, load(source + offset))
 
 
 @inlined
-def _accumulate(whole: bool, sums: Lanes, entry: Address, weights: Lanes) -> Lanes:
+def _accumulate(whole: bool, sums: Pair, entry: Address, weights: Pair) -> Pair:
     entries = spread(load_one(entry))
-    return add_pair_products(sums, entries, weights) if whole else sums + entries * weights
+    if whole:
+        return add_pair_products(sums[0], entries, weights[0]), add_pair_products(sums[1], entries, weights[1])
+    return sums[0] + entries * weights[0], sums[1] + entries * weights[1]
 
 
 @inlined
-def _multiply_block(whole: bool, rows: Address, size: int, panel: Address, ahead: Address, pace: int) -> tuple[Lanes, ...]:
+def _multiply_block(
+    whole: bool, rows: Address, size: int, panel: Address, ahead: Address, pace: int
+) -> tuple[Pair, ...]:
     """BLOCK rows of `size` bytes. Meanwhile a share of the next panel is fetched from `ahead`."""
-    a = b = c = d = spread(0.0)
+    a = b = c = d = spread(0.0), spread(0.0)
     for word in range(size // WORD):
-        weights, entry = load(panel + word * SPAN), rows + word * WORD
+        weights, entry = load_pair(panel + word * PANEL), rows + word * WORD
         prefetch(ahead + word * pace)
         a = _accumulate(whole, a, entry, weights)
         b = _accumulate(whole, b, entry + size, weights)
@@ -113,18 +127,27 @@ def _multiply_block(whole: bool, rows: Address, size: int, panel: Address, ahead
 
 
 @inlined
+def _store_products(scratch: Scratch, row: int, left: Lanes, right: Lanes) -> None:
+    store(scratch.products + row * PANEL, left)
+    store(scratch.products + row * PANEL + SPAN, right)
+
+
+@inlined
 def multiply(step: Step, scratch: Scratch, first: int, count: int, panel: int) -> None:
-    """Multiply `count` packed rows by the step's panel of that number. Each row's span goes to `products`."""
+    """Multiply `count` packed rows by the step's panel of that number, into the same rows of `products`."""
     size = _row_bytes(step)
-    weights, pace = step.weights + panel * size * LANES, SPAN * BLOCK // max(whole_blocks(count), BLOCK)
-    ahead = weights + size * LANES
-    for row in range(first, first + count, BLOCK):
-        rows, products, row_units = scratch.packed + row * size, scratch.products + row * SPAN, scratch.row_units + row * WORD
+    weights, pace = step.weights + panel * size * COLUMNS, PANEL * BLOCK // max(whole_blocks(count), BLOCK)
+    ahead = weights + size * COLUMNS
+    for top in range(first, first + count, BLOCK):
+        rows = scratch.packed + top * size
         if step.units:
-            units = load(step.units + panel * SPAN)
-            for index, sums in enumerate(_multiply_block(True, rows, size, weights, ahead, pace)):
-                store(products + index * SPAN, from_integers(sums) * units * load_one(row_units + index * WORD))
+            units = load_pair(step.units + panel * PANEL)
+            for row, (left, right) in enumerate(_multiply_block(True, rows, size, weights, ahead, pace), top):
+                unit = load_one(scratch.row_units + row * WORD)
+                _store_products(
+                    scratch, row, from_integers(left) * units[0] * unit, from_integers(right) * units[1] * unit
+                )
         else:
-            for index, sums in enumerate(_multiply_block(False, rows, size, weights, ahead, pace)):
-                store(products + index * SPAN, sums)
+            for row, (left, right) in enumerate(_multiply_block(False, rows, size, weights, ahead, pace), top):
+                _store_products(scratch, row, left, right)
         ahead += size // WORD * pace

@@ -25,6 +25,9 @@ _ON_BOARD = [2, 3]
 class UnsupportedError(NetError):
     """The graph needs ONNX Runtime."""
 
+    def __init__(self, what: str) -> None:
+        super().__init__(f"the Winograd kernels do not support {what}")
+
 
 @dataclass(eq=False)
 class Tensor:
@@ -80,7 +83,9 @@ class _Planner:
         self.values: dict[str, View | Array] = {**weights.constants}
         self.values |= {name: View(tensor) for name, tensor in self.plan.inputs.items()}
         self._weights = weights
-        self._readers = Counter([*(name for node in graph.node for name in node.input), *(o.name for o in graph.output)])
+        self._readers = Counter(
+            [*(name for node in graph.node for name in node.input), *(o.name for o in graph.output)]
+        )
         self._open = ""  # the output of the last operation, if it has one reader
 
     def _emit(self, kind: int, source: Tensor, target: Tensor, **parts: Any) -> Operation:
@@ -159,7 +164,9 @@ class _Planner:
             pooled = self._emit(MEAN if kind == "ReduceMean" else MAXIMUM, tensor, Tensor(tensor.channels)).target
             return View(pooled, not attributes.get("keepdims", 1))
         flattens = kind == "Flatten" and attributes.get("axis", 1) == 1
-        _require(tensor.points == 1 and (flattens or (kind == "Unsqueeze" and axes == _ON_BOARD)), f"the operator {kind}")
+        _require(
+            tensor.points == 1 and (flattens or (kind == "Unsqueeze" and axes == _ON_BOARD)), f"the operator {kind}"
+        )
         return View(tensor, flattens)
 
     def _evaluate(self, node: onnx.NodeProto) -> View | Array:

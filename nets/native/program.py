@@ -6,8 +6,8 @@ import numpy as np
 
 from engine.jit import Array, Floats
 from nets.native.execute import execute
-from nets.native.lanes import LANES, WORD
-from nets.native.multiply import BLOCK, aligned, padded
+from nets.native.lanes import WORD
+from nets.native.multiply import BLOCK, COLUMNS, aligned, padded
 from nets.native.plan import Operation, Plan, Tensor
 from nets.native.sparse import Term
 from nets.native.step import Operand, Scratch, Step
@@ -51,7 +51,7 @@ class Program:
             "tile": _zeros(PLACES, channels),
             "packed": _zeros(rows, channels),
             "row_units": _zeros(rows),
-            "products": _zeros(rows, LANES),
+            "products": _zeros(rows, COLUMNS),
         }
         self._scratch = Scratch.new()
         for name, array in self._space.items():
@@ -74,7 +74,11 @@ class Program:
 
     def _write(self, step: Step, operation: Operation) -> None:
         source, layer = operation.source, operation.layer
-        step.kind, step.activation, step.breadth = operation.kind, operation.activation, padded(operation.target.channels) * WORD
+        step.kind, step.activation, step.breadth = (
+            operation.kind,
+            operation.activation,
+            padded(operation.target.channels) * WORD,
+        )
         step.height, step.width, step.channels = source.height, source.width, source.channels
         for name in ("source", "factor", "addend", "target"):
             self._point(getattr(step, name), getattr(operation, name))

@@ -20,11 +20,10 @@ Shapes = tuple[tuple[str, tuple[int, ...]], ...]
 class NativeRunner(Runner):
     """It raises `UnsupportedError` at the first run of a graph that it cannot plan."""
 
-    def __init__(self, graph: bytes, whole: bool, way: str, batch_size: int | None = None) -> None:
+    def __init__(self, graph: onnx.GraphProto, whole: bool, way: str, batch_size: int | None = None) -> None:
         super().__init__(CPU, way, batch_size)
-        source = onnx.load_from_string(graph).graph
-        self._weights = Weights(source, whole)
-        self._graph = onnx.GraphProto(node=source.node, output=source.output)
+        self._weights = Weights(graph, whole)
+        self._graph = onnx.GraphProto(node=graph.node, output=graph.output)
         self._lock = threading.Lock()
         self._plan: tuple[Shapes, Plan] | None = None
         self._idle: list[Program] = []  # of that plan

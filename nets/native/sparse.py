@@ -3,7 +3,8 @@
 import numpy as np
 
 from engine.jit import Record, Records, field, inlined, kernel, local_copy
-from nets.native.lanes import SPAN, WORD, Address, Lanes, load, load_one, spread
+from nets.native.lanes import SPAN, WORD, Address, load_one, spread
+from nets.native.multiply import PANEL, Pair, load_pair
 from nets.native.step import Step, finish
 
 CHAINS = 4  # sums kept apart, so that one addition need not wait for the last
@@ -47,8 +48,9 @@ def _list_window(step: Step, inputs: Records[Term], y: int, x: int, window: Reco
 
 
 @inlined
-def _weigh(term: Term, weights: Address) -> Lanes:
-    return load(weights + term.place) * term.value
+def _add_term(sums: Pair, term: Term, weights: Address) -> Pair:
+    left, right = load_pair(weights + term.place)
+    return sums[0] + left * term.value, sums[1] + right * term.value
 
 
 @kernel
@@ -58,10 +60,11 @@ def convolve_sparse(step: Step, inputs: Records[Term], window: Records[Term]) ->
     _list_inputs(step, inputs)
     for point in range(step.height * step.width):
         count = _list_window(step, inputs, point // step.width, point % step.width, window)
-        for offset in range(0, step.breadth, SPAN):
-            weights, a = step.weights + offset, load(step.bias + offset)
-            b = c = d = spread(0.0)
+        for offset in range(0, step.breadth, PANEL):
+            weights, a = step.weights + offset, load_pair(step.bias + offset)
+            b = c = d = spread(0.0), spread(0.0)
             for index in range(0, count, CHAINS):
-                a, b = a + _weigh(window[index], weights), b + _weigh(window[index + 1], weights)
-                c, d = c + _weigh(window[index + 2], weights), d + _weigh(window[index + 3], weights)
-            finish(step, point, offset, (a + b) + (c + d))
+                a, b = _add_term(a, window[index], weights), _add_term(b, window[index + 1], weights)
+                c, d = _add_term(c, window[index + 2], weights), _add_term(d, window[index + 3], weights)
+            for half in range(2):
+                finish(step, point, offset + half * SPAN, a[half] + b[half] + c[half] + d[half])

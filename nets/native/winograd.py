@@ -9,7 +9,7 @@ import numpy as np
 
 from engine.jit import Floats, inlined, kernel, local_copy
 from nets.native.lanes import SPAN, Address, Lanes, load, store
-from nets.native.multiply import measure, multiply, pack, whole_blocks
+from nets.native.multiply import PANEL, measure, multiply, pack, whole_blocks
 from nets.native.step import Scratch, Step, finish
 
 TILE, SIDE = 5, 7
@@ -62,6 +62,12 @@ def _load_seven(at: Address, pitch: int) -> tuple[Lanes, ...]:
 
 
 @inlined
+def _side(step: Step) -> int:
+    """SIDE, but unknown to LLVM, which would unroll the loops until they overflow the instruction cache."""
+    return TILE + step.window - 1
+
+
+@inlined
 def _tiles(points: int, line: int) -> int:
     """How many tiles along an axis of the board need this line of places."""
     return points // TILE if line == INFINITY else (points + TILE - 1) // TILE
@@ -98,10 +104,10 @@ def _transform_column(step: Step, scratch: Scratch, y: int, x: int, target: Addr
 @inlined
 def _pack_tile(step: Step, scratch: Scratch, down: int, across: int) -> None:
     size, rows_apart = step.source.pitch, SIDE * _rows_per_place(step)
-    for column in range(SIDE):
+    for column in range(_side(step)):
         _transform_column(step, scratch, down * TILE - 1, across * TILE - 1 + column, scratch.tile + column * size)
-    columns = SIDE - (across >= step.width // TILE)
-    for line in range(SIDE - (down >= step.height // TILE)):
+    columns = _side(step) - (across >= step.width // TILE)
+    for line in range(_side(step) - (down >= step.height // TILE)):
         start = scratch.tile + line * SIDE * size
         for at in range(start, start + size, SPAN):
             _transform_inputs(_load_seven(at, size), at, size)
@@ -114,29 +120,32 @@ def _pack_tile(step: Step, scratch: Scratch, down: int, across: int) -> None:
 @inlined
 def _finish_tile(step: Step, scratch: Scratch, down: int, across: int, offset: int) -> None:
     """Products that were left out hold rubbish, which reaches only outputs beyond the edge."""
-    for column in range(SIDE):
-        first = scratch.products + _first_row(step, down, across, column) * SPAN
-        for line, value in enumerate(_transform_outputs(_load_seven(first, SIDE * _rows_per_place(step) * SPAN))):
+    for column in range(_side(step)):
+        first = scratch.products + _first_row(step, down, across, column) * PANEL + offset % PANEL
+        for line, value in enumerate(_transform_outputs(_load_seven(first, SIDE * _rows_per_place(step) * PANEL))):
             store(scratch.tile + (line * SIDE + column) * SPAN, value)
     top, left, bias = down * TILE, across * TILE, load(step.bias + offset)
     for line in range(min(TILE, step.height - top)):
-        for column, value in enumerate(_transform_outputs(_load_seven(scratch.tile + line * SIDE * SPAN, np.int64(SPAN)))):
+        for column, value in enumerate(
+            _transform_outputs(_load_seven(scratch.tile + line * SIDE * SPAN, np.int64(SPAN)))
+        ):
             if left + column < step.width:
                 finish(step, (top + line) * step.width + left + column, offset, value + bias)
 
 
 @kernel
 def convolve_3x3(step: Step, scratch: Scratch) -> None:
-    """The outputs are made one span of channels at a time, so that their products stay in the nearest caches."""
+    """The outputs are made one panel of channels at a time, so that their products stay in the nearest caches."""
     step, scratch = local_copy(step), local_copy(scratch)
     tiles_down, tiles_across = (step.height + TILE - 1) // TILE, (step.width + TILE - 1) // TILE
     for down in range(tiles_down):
         for across in range(tiles_across):
             _pack_tile(step, scratch, down, across)
-    for span in range(step.breadth // SPAN):
+    for panel in range(step.breadth // PANEL):
         for place in range(PLACES):
             tiles = _tiles(step.height, place // SIDE) * _tiles(step.width, place % SIDE)
-            multiply(step, scratch, place * _rows_per_place(step), tiles, span * PLACES + place)
+            multiply(step, scratch, place * _rows_per_place(step), tiles, panel * PLACES + place)
         for down in range(tiles_down):
             for across in range(tiles_across):
-                _finish_tile(step, scratch, down, across, span * SPAN)
+                for offset in range(panel * PANEL, (panel + 1) * PANEL, SPAN):
+                    _finish_tile(step, scratch, down, across, offset)
