@@ -4,7 +4,7 @@ import numpy as np
 
 from engine.jit import Array, Records, kernel, local_copy
 from nets.native.lanes import SPAN, WORD, at_least, load, load_one, spread, store_one
-from nets.native.multiply import PANEL, measure, multiply, pack
+from nets.native.multiply import PANEL, finish_products, measure, multiply, pack
 from nets.native.sparse import Term, convolve_sparse
 from nets.native.step import COPY, MEAN, POINTWISE, PRODUCT, SPARSE, WINOGRAD, Scratch, Step, finish
 from nets.native.winograd import convolve_3x3
@@ -20,10 +20,7 @@ def _convolve_1x1(step: Step, scratch: Scratch) -> None:
         pack(step, scratch, step.source.address + point * step.source.pitch, point)
     for panel in range(step.breadth // PANEL):
         multiply(step, scratch, np.int64(0), points, panel)
-        for point in range(points):
-            for half in (0, SPAN):
-                offset = panel * PANEL + half
-                finish(step, point, offset, load(scratch.products + point * PANEL + half) + load(step.bias + offset))
+        finish_products(step, scratch.products, 0, points, panel * PANEL)
 
 
 @kernel

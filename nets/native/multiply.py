@@ -27,7 +27,7 @@ from nets.native.lanes import (
     store_shorts,
     total,
 )
-from nets.native.step import Scratch, Step
+from nets.native.step import Scratch, Step, finish
 
 BLOCK = 4  # rows multiplied at once: their sums fill the registers
 COLUMNS, PANEL = 2 * LANES, 2 * SPAN  # a panel's width, and that in bytes
@@ -151,3 +151,13 @@ def multiply(step: Step, scratch: Scratch, first: int, count: int, panel: int) -
             for row, (left, right) in enumerate(_multiply_block(False, rows, size, weights, ahead, pace), top):
                 _store_products(scratch, row, left, right)
         ahead += size // WORD * pace
+
+
+@inlined
+def finish_products(step: Step, products: Address, first: int, count: int, offset: int) -> None:
+    """Add the bias to a panel's products for `count` points in a row, and end the step for them."""
+    bias = load_pair(step.bias + offset)
+    for index in range(count):
+        left, right = load_pair(products + index * PANEL)
+        finish(step, first + index, offset, left + bias[0])
+        finish(step, first + index, offset + SPAN, right + bias[1])

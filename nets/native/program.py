@@ -48,7 +48,8 @@ class Program:
         rows = PLACES * padded(tiles, BLOCK)  # more than the points of any tensor
         self._space = {
             "zeros": _zeros(channels),
-            "tile": _zeros(PLACES, channels),
+            "tile": _zeros(PLACES, max(channels, tiles * COLUMNS)),
+            "line": _zeros(tiles * TILE, COLUMNS),
             "packed": _zeros(rows, channels),
             "row_units": _zeros(rows),
             "products": _zeros(rows, COLUMNS),

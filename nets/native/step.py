@@ -5,7 +5,7 @@ A tensor is [point, channel] in fp32, with its channels padded to whole spans. O
 
 import numpy as np
 
-from engine.jit import Record, field, inlined, kernel
+from engine.jit import Record, field, inlined
 from nets.native.lanes import Address, Lanes, at_least, exp, load, spread, store
 
 WINOGRAD, POINTWISE, SPARSE, PRODUCT, MEAN, MAXIMUM, COPY = range(7)
@@ -41,12 +41,13 @@ class Scratch(Record):
 
     zeros: Address = field(np.int64)  # a point off the board
     tile: Address = field(np.int64)
+    line: Address = field(np.int64)
     packed: Address = field(np.int64)  # the rows to multiply
     row_units: Address = field(np.int64)
     products: Address = field(np.int64)
 
 
-@kernel
+@inlined
 def _activate(activation: int, x: Lanes) -> Lanes:
     growth = exp(x)
     if activation == SIGMOID:

@@ -8,9 +8,9 @@ back. Infinity serves only a tile's fifth row or column, so a tile that the boar
 import numpy as np
 
 from engine.jit import Floats, inlined, kernel, local_copy
-from nets.native.lanes import SPAN, Address, Lanes, load, store
-from nets.native.multiply import PANEL, measure, multiply, pack, whole_blocks
-from nets.native.step import Scratch, Step, finish
+from nets.native.lanes import SPAN, Address, Lanes, load, prefetch, store
+from nets.native.multiply import PANEL, finish_products, measure, multiply, pack, whole_blocks
+from nets.native.step import Scratch, Step
 
 TILE, SIDE = 5, 7
 PLACES = SIDE * SIDE
@@ -75,7 +75,7 @@ def _tiles(points: int, line: int) -> int:
 
 @inlined
 def _rows_per_place(step: Step) -> int:
-    return whole_blocks(((step.height + TILE - 1) // TILE) * ((step.width + TILE - 1) // TILE))
+    return whole_blocks(_tiles(step.height, 0) * _tiles(step.width, 0))
 
 
 @inlined
@@ -118,34 +118,50 @@ def _pack_tile(step: Step, scratch: Scratch, down: int, across: int) -> None:
 
 
 @inlined
-def _finish_tile(step: Step, scratch: Scratch, down: int, across: int, offset: int) -> None:
-    """Products that were left out hold rubbish, which reaches only outputs beyond the edge."""
+def _untransform_columns(step: Step, scratch: Scratch, down: int) -> None:
+    """For a row of tiles, from `products` to `tile` [line, tile, column]. Rubbish reaches only outputs off the board."""
+    tiles, rows_apart = _tiles(step.width, 0), SIDE * _rows_per_place(step) * PANEL
     for column in range(_side(step)):
-        first = scratch.products + _first_row(step, down, across, column) * PANEL + offset % PANEL
-        for line, value in enumerate(_transform_outputs(_load_seven(first, SIDE * _rows_per_place(step) * PANEL))):
-            store(scratch.tile + (line * SIDE + column) * SPAN, value)
-    top, left, bias = down * TILE, across * TILE, load(step.bias + offset)
-    for line in range(min(TILE, step.height - top)):
-        for column, value in enumerate(
-            _transform_outputs(_load_seven(scratch.tile + line * SIDE * SPAN, np.int64(SPAN)))
-        ):
-            if left + column < step.width:
-                finish(step, (top + line) * step.width + left + column, offset, value + bias)
+        source, target = scratch.products + _first_row(step, down, 0, column) * PANEL, scratch.tile + column * PANEL
+        for span in range(2 * tiles):
+            at = target + (span >> 1) * SIDE * PANEL + (span & 1) * SPAN
+            for line, value in enumerate(_transform_outputs(_load_seven(source + span * SPAN, rows_apart))):
+                store(at + line * tiles * SIDE * PANEL, value)
+
+
+@inlined
+def _finish_lines(step: Step, scratch: Scratch, down: int, offset: int) -> None:
+    tiles, outputs = _tiles(step.width, 0), scratch.line
+    for line in range(min(TILE, step.height - down * TILE)):
+        for span in range(2 * tiles):
+            across, half = span >> 1, (span & 1) * SPAN
+            source = scratch.tile + (line * tiles + across) * SIDE * PANEL + half
+            for column, value in enumerate(_transform_outputs(_load_seven(source, PANEL)), across * TILE):
+                store(outputs + column * PANEL + half, value)
+        finish_products(step, outputs, (down * TILE + line) * step.width, step.width, offset)
+
+
+@inlined
+def _fetch_ahead(step: Step, place: int, offset: int) -> None:
+    """Fetch a share of the memory that this panel's outputs will need, while the processor is busy multiplying."""
+    share = step.height * step.width // PLACES + 1
+    for point in range(place * share, (place + 1) * share):
+        prefetch(step.target.address + point * step.target.pitch + offset)
+        prefetch(step.addend.address + point * step.addend.pitch + offset)
 
 
 @kernel
 def convolve_3x3(step: Step, scratch: Scratch) -> None:
     """The outputs are made one panel of channels at a time, so that their products stay in the nearest caches."""
     step, scratch = local_copy(step), local_copy(scratch)
-    tiles_down, tiles_across = (step.height + TILE - 1) // TILE, (step.width + TILE - 1) // TILE
-    for down in range(tiles_down):
-        for across in range(tiles_across):
+    for down in range(_tiles(step.height, 0)):
+        for across in range(_tiles(step.width, 0)):
             _pack_tile(step, scratch, down, across)
     for panel in range(step.breadth // PANEL):
         for place in range(PLACES):
             tiles = _tiles(step.height, place // SIDE) * _tiles(step.width, place % SIDE)
+            _fetch_ahead(step, place, panel * PANEL)
             multiply(step, scratch, place * _rows_per_place(step), tiles, panel * PLACES + place)
-        for down in range(tiles_down):
-            for across in range(tiles_across):
-                for offset in range(panel * PANEL, (panel + 1) * PANEL, SPAN):
-                    _finish_tile(step, scratch, down, across, offset)
+        for down in range(_tiles(step.height, 0)):
+            _untransform_columns(step, scratch, down)
+            _finish_lines(step, scratch, down, panel * PANEL)
