@@ -48,7 +48,7 @@ class Tree:
         self._maps = update.Map.array(1 + MAX_MOVES)
         self._selection = select.Selection.new()
         self._learning = update.Learning.new()
-        self._selection.guided = guided
+        self._selection.guided = self._learning.sorts = guided
         self._learning.width = width
         self._learning.expand_after = 0 if guided else 1
         self._closed_until = _closed_until(())

@@ -6,7 +6,7 @@ import numpy as np
 
 from engine.jit import Array, Record, Records, clear_record, field, kernel
 from engine.search.backup import learn
-from engine.search.leaf import MAP_SIZE, Leaf, Outcome
+from engine.search.leaf import MAP_SIZE, MAX_MOVES, Leaf, Outcome
 from engine.search.pool import NONE, Chunks, Node, Nodes, Pool, find_child, make_room, set_edges
 
 # Two curves value the score: a wide one about zero, and a narrow one about the score that the tree began with.
@@ -19,9 +19,12 @@ class Learning(Record):
     rule: int = field(np.int64)
     score_scale: float = field(np.float64)  # a margin that matters; 0 in a game with no score
     score_centre: float = field(np.float64)  # fixed for the life of a tree, since values cannot be recomputed
+    sorts: bool = field(np.bool_)  # whether priors decide the order of moves
     width: int = field(np.int64)  # the most moves kept below the root
     expand_after: int = field(np.int64)  # the visits that a node needs before it gets edges
     maps_used: int = field(np.int64)
+    moves: Array = field(np.int16, MAX_MOVES)  # working space for sorting
+    priors: Array = field(np.float32, MAX_MOVES)
 
 
 class Map(Record):
@@ -105,21 +108,31 @@ def _drop_closed_moves(leaf: Leaf, closed_until: Array) -> None:
 
 
 @kernel
-def _keep_best(leaf: Leaf, width: int) -> None:
-    """Sort the moves by prior, keeping `width` at most."""
-    kept = 0
-    for index in range(leaf.count):
-        move, prior = leaf.moves[index], leaf.priors[index]
-        if kept < width:
-            kept += 1
-        elif prior <= leaf.priors[kept - 1]:
-            continue
-        place = kept - 1
-        while place > 0 and leaf.priors[place - 1] < prior:
-            leaf.moves[place], leaf.priors[place] = leaf.moves[place - 1], leaf.priors[place - 1]
-            place -= 1
-        leaf.moves[place], leaf.priors[place] = move, prior
-    leaf.count = kept
+def _count_above(priors: Array, count: int, floor: float) -> int:
+    above = np.int32(0)
+    for index in range(count):
+        above = np.int32(above + (priors[index] > floor))
+    return int(above)
+
+
+@kernel
+def _keep_best(learning: Learning, leaf: Leaf, width: int) -> None:
+    """Sort the moves by prior, keeping `width` at most. Ranks are counted, which needs no branch and vectorises."""
+    count, floor = np.int64(leaf.count), np.float32(1 / 64)
+    while floor > 0 and _count_above(leaf.priors, count, floor) < width:
+        floor = floor * np.float32(0.5) if floor > 1e-7 and count > width else np.float32(-1)
+    kept = np.int64(0)
+    for index in range(count):
+        learning.moves[kept], learning.priors[kept] = leaf.moves[index], leaf.priors[index]
+        kept += leaf.priors[index] > floor
+    for index in range(kept):
+        leaf.priors[index] = -1
+    for index in range(kept):
+        place = _count_above(learning.priors, kept, learning.priors[index])
+        while leaf.priors[place] >= 0:  # equal priors keep their order
+            place += 1
+        leaf.moves[place], leaf.priors[place] = learning.moves[index], learning.priors[index]
+    leaf.count = min(kept, width)
 
 
 @kernel
@@ -133,12 +146,13 @@ def _drop_tried_moves(nodes: Nodes, leaf: Leaf) -> None:
 
 
 @kernel
-def _expand(pool: Pool, nodes: Nodes, chunks: Chunks, closed_until: Array, leaf: Leaf, width: int) -> None:
+def _expand(learning: Learning, pool: Pool, nodes: Nodes, chunks: Chunks, closed_until: Array, leaf: Leaf) -> None:
     if closed_until.size > 0:
         _drop_closed_moves(leaf, closed_until)
     if nodes[leaf.node].child != NONE:
         _drop_tried_moves(nodes, leaf)
-    _keep_best(leaf, width)
+    if learning.sorts:
+        _keep_best(learning, leaf, leaf.count if leaf.node == pool.root else learning.width)
     if make_room(pool, nodes, chunks):
         set_edges(pool, chunks, nodes[leaf.node], leaf.moves, leaf.priors, leaf.count)
 
@@ -162,7 +176,7 @@ def apply(
         node.player, node.terminal = leaf.player, leaf.count == 0
         ripe = not node.expanded and node.estimate.visits >= learning.expand_after
         if leaf.count > 0 and (is_root or ripe):
-            _expand(pool, nodes, chunks, closed_until, leaf, leaf.count if is_root else learning.width)
+            _expand(learning, pool, nodes, chunks, closed_until, leaf)
         if is_root and node.estimate.visits > 0:
             node.pending -= 1
             if maps[ROOT_MAP].leaves == 0 and leaf.mapped > 0:

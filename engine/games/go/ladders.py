@@ -34,9 +34,10 @@ FRAMES = MAX_AREA * 3 // 2 + 2
 
 
 class Frame(Record):
-    """One ply of the reading."""
+    """A position in the reading, with the choices that are left there."""
 
     board: Board = field(Board.layout)
+    ply: int = field(np.int16)
     choices: Array = field(np.int16, MAX_CHOICES)
     count: int = field(np.int16)
     tried: int = field(np.int16)
@@ -176,39 +177,41 @@ def _next_choice(frame: Frame, colour: Colour) -> Point:
 
 
 @kernel
-def _plan(frames: Records[Frame], ply: int, prey: Point) -> int:
-    """List the choices at `ply`, or give the verdict if it is plain. The prey moves at even plies."""
-    frame = frames[ply]
+def _plan(frame: Frame, spare: Frame, prey: Point) -> int:
+    """List the choices, or give the verdict if it is plain. The prey moves at even plies."""
     frame.count = frame.tried = 0
-    if ply >= frame.board.width * frame.board.height * 3 // 2:
+    if frame.ply >= frame.board.width * frame.board.height * 3 // 2:
         return CAUGHT
-    return _plan_hunt(frame, frames[ply + 1], prey) if ply % 2 else _plan_escape(frame, prey)
+    return _plan_hunt(frame, spare, prey) if frame.ply % 2 else _plan_escape(frame, prey)
 
 
 @kernel
 def _is_caught(frames: Records[Frame], prey: Point) -> bool:
-    """Read out `frames[0].board`, where the prey is to move."""
-    frames[0].board.ko = NO_POINT
+    """Read out `frames[0].board`, where the prey is to move. A frame's last choice is played in place."""
+    frames[0].board.ko, frames[0].ply = NO_POINT, 0
     colour = frames[0].board.stone[prey]
-    ply = nodes = np.int64(0)
-    verdict = _plan(frames, ply, prey)
+    top = nodes = 0
+    verdict = _plan(frames[0], frames[1], prey)
     while nodes < NODE_BUDGET:
+        frame = frames[top]
         if verdict == OPEN:
-            mover = colour ^ (ply % 2)
-            move = _next_choice(frames[ply], mover)
+            mover = colour ^ (frame.ply % 2)
+            move = _next_choice(frame, mover)
             if move == NO_POINT:
-                verdict = FREE if ply % 2 else CAUGHT
-            else:
-                copy_record(frames[ply + 1].board, frames[ply].board)
-                ply += 1
-                nodes += 1
-                play(frames[ply].board, move, mover)
-                verdict = _plan(frames, ply, prey)
-        elif ply == 0:
+                verdict = FREE if frame.ply % 2 else CAUGHT
+                continue
+            if frame.tried < frame.count:
+                top += 1
+                copy_record(frames[top].board, frame.board)
+            frames[top].ply = frame.ply + 1
+            nodes += 1
+            play(frames[top].board, move, mover)
+            verdict = _plan(frames[top], frames[top + 1], prey)
+        elif top == 0:
             return verdict == CAUGHT
         else:
-            ply -= 1
-            if verdict == (FREE if ply % 2 else CAUGHT):  # that choice failed, so try the next
+            top -= 1
+            if verdict == (FREE if frames[top].ply % 2 else CAUGHT):  # that choice failed, so try the next
                 verdict = OPEN
     return False
 

@@ -28,6 +28,7 @@ from engine.games.go.board import (
     is_stone,
     is_suicide,
     ko_victim,
+    neighbours,
     play,
     stone_key,
 )
@@ -173,16 +174,28 @@ def _unblocks(state: State, point: Point) -> Point:
 
 
 @kernel
+def _needs_a_look(state: State, point: Point) -> bool:
+    """Outside the encore, an empty point is plainly legal if it has a liberty and no stone has stood there."""
+    stone = state.board.stone
+    breathes = False
+    for near in neighbours(point):
+        breathes |= stone[near] == EMPTY
+    return bool((state.phase > 0) | ((stone[point] == EMPTY) & ((state.touched[point] > 0) | (not breathes))))
+
+
+@kernel
 def list_moves(state: State, log: Array, moves: Array, banned: Array) -> int:
     """Write the legal moves, pass last, and return their number. `banned` [point] gets the ko bans."""
     count = 0
     for point in range(FIRST, state.board.end):
         empty = state.board.stone[point] == EMPTY
-        banned[point] = empty and is_ko_banned(state, log, point)
-        legal = empty and not banned[point] and is_playable(state.board, point, state.player, state.suicide)
-        if legal or _unblocks(state, point) != NO_POINT:
-            moves[count] = point
-            count += 1
+        banned[point], legal = False, empty
+        if _needs_a_look(state, point):
+            banned[point] = empty and is_ko_banned(state, log, point)
+            legal = empty and not banned[point] and is_playable(state.board, point, state.player, state.suicide)
+            legal = legal or _unblocks(state, point) != NO_POINT
+        moves[count] = point
+        count += legal
     moves[count] = PASS
     return count + 1
 
