@@ -21,17 +21,18 @@ class Position(Protocol):
         """A margin that matters, or 0 in a game with no score."""
 
 
-P = TypeVar("P", bound=Position, contravariant=True)
+P = TypeVar("P", bound=Position)
+Root = TypeVar("Root", bound=Position, contravariant=True)
 
 
 class Interrupted(Exception):
     """An evaluation was given up because the search has stopped."""
 
 
-class Worker(Protocol[P]):
+class Worker(Protocol[Root]):
     """One thread's share of an evaluator."""
 
-    def begin(self, root: P) -> None:
+    def begin(self, root: Root) -> None:
         """Get ready for leaves under `root`, and forget any interruption."""
 
     def evaluate(self, leaves: Records[Leaf], count: int) -> None:

@@ -44,15 +44,28 @@ os.environ["NUMBA_CACHE_DIR"] = str(KERNEL_CACHE)
 numba.config.reload_config()
 
 
+def _compiled(function: F, **options: Any) -> F:
+    options |= {"error_model": "numpy", "no_cfunc_wrapper": True}
+    return cast(F, numba.njit(**options)(function))
+
+
 def kernel(function: F) -> F:
-    """Compile `function` on first use and cache it. It runs without the GIL, and division never raises."""
-    return cast(F, numba.njit(cache=True, nogil=True, no_cfunc_wrapper=True, error_model="numpy")(function))
+    """Compile `function` on first use and cache it. It runs without the GIL, and division never raises.
+
+    One whose name starts with an underscore is for other kernels only. It gets no entry from Python, which makes it
+    quicker to compile.
+    """
+    if function.__name__.startswith("_"):
+        return _compiled(function, no_cpython_wrapper=True)
+    return _compiled(function, cache=True, nogil=True)
 
 
 def inlined(function: F) -> F:
-    """A part of a kernel, compiled into each caller. Python must never call it."""
-    options = {"forceinline": True, "no_cpython_wrapper": True, "no_cfunc_wrapper": True}
-    return cast(F, numba.njit(error_model="numpy", **options)(function))
+    """A part of a kernel, copied into each caller. Python must never call it."""
+    return _compiled(function, no_cpython_wrapper=True, forceinline=True)
+
+
+wide = cast(Callable[[int], int], np.int64)  # for arguments: each new type of integer would compile the callee again
 
 
 class _Announcer(event.Listener):
@@ -121,7 +134,7 @@ class Record:
 
 def _copy_record(_context: Any, target: Any, source: Any) -> Any:
     def generate(context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
-        cgutils.raw_memcpy(builder, *arguments, context.get_constant(numba.intp, target.size), 1)
+        cgutils.raw_memcpy(builder, arguments[0], arguments[1], context.get_constant(numba.intp, target.size), 1)
         return context.get_dummy_value()
 
     return (numba.void(target, source), generate) if target == source else None

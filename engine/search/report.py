@@ -1,7 +1,7 @@
 """Reading the tree: what a search has found, for the player to move."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -45,7 +45,9 @@ class Report:
 def _outranks(node: Node, other: Node, view: int) -> bool:
     if node.estimate.visits != other.estimate.visits:
         return node.estimate.visits > other.estimate.visits
-    return view * node.estimate.value > view * other.estimate.value
+    if node.estimate.value != other.estimate.value:
+        return view * node.estimate.value > view * other.estimate.value
+    return node.prior > other.prior
 
 
 @kernel
@@ -59,7 +61,7 @@ def best_child(nodes: Nodes, parent: int) -> int:
 
 
 @kernel
-def _rank_children(nodes: Nodes, parent: int, ranking: Array) -> int:
+def rank_children(nodes: Nodes, parent: int, ranking: Array) -> int:
     count = 0
     child = nodes[parent].child
     while child != NONE:
@@ -74,7 +76,7 @@ def _rank_children(nodes: Nodes, parent: int, ranking: Array) -> int:
 
 
 @kernel
-def _trace_line(nodes: Nodes, index: int, line: Array) -> int:
+def trace_line(nodes: Nodes, index: int, line: Array) -> int:
     """Write the moves (row 0) and visits (row 1) of the best line from a node, and return its length."""
     length = 0
     while index != NONE and length < line.shape[1] and (length == 0 or nodes[index].estimate.visits > 0):
@@ -108,11 +110,11 @@ def read_report(nodes: Nodes, maps: Records[Map], root: int, most: int) -> Repor
     ranking = np.empty(len(maps), np.int64)
     line = np.empty((2, MAX_DEPTH), np.int64)
     candidates = []
-    for index in ranking[: min(most, _rank_children(nodes, root, ranking))].tolist():
+    for index in ranking[: min(most, rank_children(nodes, root, ranking))].tolist():
         child = nodes[index]
         visits = int(child.estimate.visits)
-        values = vars(_appraise(child if visits else nodes[root], maps[child.map], view)) | {"visits": visits}
-        moves, line_visits = line[:, : _trace_line(nodes, index, line)].tolist()
+        values = vars(replace(_appraise(child if visits else nodes[root], maps[child.map], view), visits=visits))
+        moves, line_visits = line[:, : trace_line(nodes, index, line)].tolist()
         candidates.append(
             Candidate(**values, move=moves[0], prior=float(child.prior), line=moves, line_visits=line_visits)
         )

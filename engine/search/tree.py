@@ -1,4 +1,4 @@
-"""One search tree, for any game. It owns no evaluator: a caller gathers leaves, has them evaluated, and applies them."""
+"""One search tree, for any game. A caller gathers leaves, has them evaluated, and applies them."""
 
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from engine.jit import Array, Record, Records, clear_record, field, kernel
+from engine.jit import Array, Record, Records, clear_record, field, kernel, wide
 from engine.search.backup import learn
 from engine.search.leaf import MAP_SIZE, MAX_MOVES, Leaf, Outcome
 from engine.search.pool import NONE, Chunks, Node, Nodes, Pool, find_child, make_room, set_edges
@@ -111,17 +111,17 @@ def _drop_closed_moves(leaf: Leaf, closed_until: Array) -> None:
 def _count_above(priors: Array, count: int, floor: float) -> int:
     above = np.int32(0)
     for index in range(count):
-        above = np.int32(above + (priors[index] > floor))
+        above = np.int32(above + (priors[index] > np.float32(floor)))
     return int(above)
 
 
 @kernel
 def _keep_best(learning: Learning, leaf: Leaf, width: int) -> None:
     """Sort the moves by prior, keeping `width` at most. Ranks are counted, which needs no branch and vectorises."""
-    count, floor = np.int64(leaf.count), np.float32(1 / 64)
+    count, floor = wide(leaf.count), 1 / 64
     while floor > 0 and _count_above(leaf.priors, count, floor) < width:
-        floor = floor * np.float32(0.5) if floor > 1e-7 and count > width else np.float32(-1)
-    kept = np.int64(0)
+        floor = floor / 2 if floor > 1e-7 and count > width else -1.0
+    kept = wide(0)
     for index in range(count):
         learning.moves[kept], learning.priors[kept] = leaf.moves[index], leaf.priors[index]
         kept += leaf.priors[index] > floor

@@ -39,7 +39,7 @@ class Row(Record):
 
 
 @kernel
-def _prepare(
+def prepare_rows(
     desk: Desk,
     root: Snapshot,
     log: Array,
@@ -74,7 +74,7 @@ def _prepare(
 
 
 @kernel
-def softplus(x: float) -> float:
+def _softplus(x: float) -> float:
     return x if x > 30 else math.log1p(math.exp(x))
 
 
@@ -86,7 +86,7 @@ def _read_outcome(desk: Desk, state: State, value: Array, score: Array, view: in
     win, loss = math.exp(scale * (value[0] - top)), math.exp(scale * (value[1] - top))
     void = math.exp(min(scale * (value[2] - top), 50)) if state.ko_rule == SIMPLE or state.territory else 0.0
     outcome.result, outcome.draw = view * (win - loss) / (win + loss + void), void / (win + loss + void)
-    mean, spread = scale * score[0] * desk.score_scale, softplus(scale * score[1]) * desk.spread_scale
+    mean, spread = scale * score[0] * desk.score_scale, _softplus(scale * score[1]) * desk.spread_scale
     outcome.score = view * mean * (1 - outcome.draw)
     outcome.spread = math.sqrt((spread * spread + mean * mean * outcome.draw) * (1 - outcome.draw))
     outcome.lead = view * scale * score[2] * desk.lead_scale * (1 - outcome.draw)
@@ -103,7 +103,7 @@ def _read_ownership(board: Board, cells: Array, ownership: Array, view: int, lea
 
 
 @kernel
-def _finish(
+def finish_rows(
     desk: Desk,
     root: Snapshot,
     cells: Array,
@@ -138,10 +138,13 @@ def _finish(
 
 
 class Batch:
-    def __init__(self, contract: Contract, size: int, seed: int = 0, symmetry: int = ANY_SYMMETRY) -> None:
+    def __init__(
+        self, contract: Contract, size: int, seed: int = 0, symmetry: int = ANY_SYMMETRY, optimism: float = 0
+    ) -> None:
         self._contract, self._size = contract, size
         self._desk = desk = Desk.new()
         desk.seed, desk.symmetry, desk.scene.cautious_area = seed, symmetry, contract.cautious_area
+        self._optimism = optimism if contract.version >= 12 else 0  # the share of a second, hopeful policy
         scales = (contract.multipliers[name] for name in ("outputScale", "scoreMean", "scoreStdev", "lead"))
         desk.output_scale, desk.score_scale, desk.spread_scale, desk.lead_scale = scales
         self._frames, self._memo, self._rows = Frame.array(FRAMES), Ladders.array(LADDER_MEMO), Row.array(size)
@@ -159,7 +162,7 @@ class Batch:
     def prepare(self, cache: Records[Entry], leaves: Records[Leaf], count: int) -> int:
         """Returns how many rows the net has to evaluate."""
         space = self._desk, self._root, self._log, self._frames, self._memo, self._cells
-        return _prepare(*space, cache, leaves, count, self._rows, *self._flat)
+        return prepare_rows(*space, cache, leaves, count, self._rows, *self._flat)
 
     def feed(self, rows: int) -> dict[str, Floats]:
         feed = {"InputSpatial": self._spatial[:rows], "InputGlobal": self._global[:rows]}
@@ -168,8 +171,10 @@ class Batch:
         return feed
 
     def finish(self, cache: Records[Entry], leaves: Records[Leaf], used: int, outputs: list[Floats]) -> None:
+        if optimism := self._optimism:
+            outputs = [*(both[:, 0] + optimism * (both[:, 1] - both[:, 0]) for both in outputs[:2]), *outputs[2:]]
         policy, passing, value, score, ownership = (output.reshape(len(output), -1) for output in outputs)
-        ownership = np.tanh(ownership * self._desk.output_scale)
+        ownership = np.tanh(ownership * self._contract.multipliers["outputScale"])
         space = self._desk, self._root, self._cells
-        if not _finish(*space, cache, leaves, self._rows, used, policy, passing, value, score, ownership):
+        if not finish_rows(*space, cache, leaves, self._rows, used, policy, passing, value, score, ownership):
             raise NetError("the net's output is not a number; if it runs at fp16, try --precision fp32")

@@ -3,12 +3,14 @@
 import math
 from dataclasses import dataclass
 
+import numpy as np
+
 from engine.evaluator import Worker
 from engine.games.go.position import GoPosition
 from engine.jit import Floats, Records
 from engine.search.leaf import Leaf
 from nets.cache import Entry, clear, new_cache
-from nets.go.batch import Batch, softplus
+from nets.go.batch import Batch
 from nets.go.contract import OUTPUTS, Contract
 from nets.runner import Runner, Stop
 
@@ -24,6 +26,10 @@ class RawOutput:
     forecasts: dict[str, float]  # how long the game stays open and how far off the net expects to be, by multiplier
 
 
+def softplus(x: float) -> float:
+    return float(np.logaddexp(0, x))
+
+
 def _forecasts(contract: Contract, score: Floats) -> dict[str, float]:
     scales = contract.multipliers
     raw = (score.ravel() * scales["outputScale"]).tolist()
@@ -36,8 +42,10 @@ def _forecasts(contract: Contract, score: Floats) -> dict[str, float]:
     return forecasts
 
 
-def evaluate_once(runner: Runner, contract: Contract, position: GoPosition, symmetry: int) -> RawOutput:
-    batch, leaves = Batch(contract, 1, symmetry=symmetry), Leaf.array(1)
+def evaluate_once(
+    runner: Runner, contract: Contract, position: GoPosition, symmetry: int, optimism: float = 0
+) -> RawOutput:
+    batch, leaves = Batch(contract, 1, symmetry=symmetry, optimism=optimism), Leaf.array(1)
     batch.begin(position)
     outputs = runner.run(OUTPUTS, batch.feed(batch.prepare(NO_CACHE, leaves, 1)))
     batch.finish(NO_CACHE, leaves, 1, outputs)
@@ -59,8 +67,8 @@ class GoNet:
     def workers(self, threads: int) -> list[Worker[GoPosition]]:
         return [NetWorker(self) for _ in range(self.runner.worker_count(threads))]
 
-    def raw(self, position: GoPosition, symmetry: int = 0) -> RawOutput:
-        return evaluate_once(self.runner, self.contract, position, symmetry)
+    def raw(self, position: GoPosition, symmetry: int = 0, optimism: float = 0) -> RawOutput:
+        return evaluate_once(self.runner, self.contract, position, symmetry, optimism)
 
 
 class NetWorker:

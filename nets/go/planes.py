@@ -19,7 +19,7 @@ from engine.games.go.state import (
     pass_only_pauses,
     survey_state,
 )
-from engine.jit import Array, Record, Records, field, kernel, mix
+from engine.jit import Array, Record, Records, field, kernel, mix, wide
 from engine.search.leaf import sign
 
 SYMMETRIES = 8
@@ -166,9 +166,9 @@ def encode(
     boards = state.board, snapshot.one_ago, snapshot.two_ago
     for age in range(3):
         ladders = read_ladders(boards[min(age, turns)], frames, memo)
-        _mark_ladders(state.board, ladders, np.int64(LADDERED), cells, planes, LADDERS + age)
+        _mark_ladders(state.board, ladders, wide(LADDERED), cells, planes, LADDERS + age)
         if age == 0:
-            _mark_ladders(state.board, ladders, HUNTS << (1 - state.player), cells, planes, np.int64(LADDER_MOVES))
+            _mark_ladders(state.board, ladders, HUNTS << (1 - state.player), cells, planes, wide(LADDER_MOVES))
 
 
 @kernel

@@ -1,8 +1,6 @@
 """Running the steps of a planned net."""
 
-import numpy as np
-
-from engine.jit import Array, Records, kernel, local_copy
+from engine.jit import Array, Records, kernel, local_copy, wide
 from nets.native.lanes import SPAN, WORD, at_least, load, load_one, spread, store_one
 from nets.native.multiply import PANEL, finish_products, measure, multiply, pack
 from nets.native.sparse import Term, convolve_sparse
@@ -19,7 +17,7 @@ def _convolve_1x1(step: Step, scratch: Scratch) -> None:
     for point in range(points):
         pack(step, scratch, step.source.address + point * step.source.pitch, point)
     for panel in range(step.breadth // PANEL):
-        multiply(step, scratch, np.int64(0), points, panel)
+        multiply(step, scratch, wide(0), points, panel)
         finish_products(step, scratch.products, 0, points, panel * PANEL)
 
 
@@ -40,7 +38,7 @@ def _pool(step: Step) -> None:
         for point in range(points):
             value = load(step.source.address + point * step.source.pitch + offset)
             sums, most = sums + value, at_least(value, most)
-        finish(step, np.int64(0), offset, sums / points if step.kind == MEAN else most)
+        finish(step, wide(0), offset, sums / points if step.kind == MEAN else most)
 
 
 @kernel

@@ -37,7 +37,7 @@ class Lanes(Protocol):
 
 class _LanesType(types.Type):
     def __init__(self) -> None:
-        super().__init__("Lanes")
+        super().__init__("Lanes")  # type: ignore[no-untyped-call]
 
 
 class _LanesModel(models.PrimitiveModel):

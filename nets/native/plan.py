@@ -127,7 +127,7 @@ class _Planner:
         return View(operation.target, view.flat)
 
     def _convolve(self, node: onnx.NodeProto, view: View, constants: list[Array], attributes: Attributes) -> View:
-        weights, bias = constants[0], constants[1] if len(constants) > 1 else np.zeros(1)
+        weights, bias = constants[0], constants[1] if len(constants) > 1 else np.zeros(1, np.float32)
         _require(view.flat == (node.op_type == "MatMul") and weights.ndim == len(view.shape), "this product")
         weights = weights.T[:, :, None, None] if view.flat else weights
         source, window = view.tensor, weights.shape[2]

@@ -119,7 +119,7 @@ def _pack_tile(step: Step, scratch: Scratch, down: int, across: int) -> None:
 
 @inlined
 def _untransform_columns(step: Step, scratch: Scratch, down: int) -> None:
-    """For a row of tiles, from `products` to `tile` [line, tile, column]. Rubbish reaches only outputs off the board."""
+    """For a row of tiles, from `products` to `tile` [line, tile, column]. Rubbish goes only off the board."""
     tiles, rows_apart = _tiles(step.width, 0), SIDE * _rows_per_place(step) * PANEL
     for column in range(_side(step)):
         source, target = scratch.products + _first_row(step, down, 0, column) * PANEL, scratch.tile + column * PANEL

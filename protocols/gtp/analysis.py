@@ -10,11 +10,12 @@ from engine.games.go.game import GoGame
 from engine.search.search import Limits, Search
 from nets.go.evaluator import GoNet, RawOutput
 from nets.go.planes import SYMMETRIES
-from protocols.gtp.request import Request, integer
+from protocols.gtp.request import Request, integer, number
 from protocols.gtp.session import Session
 from protocols.gtp.stream import StreamOptions, info_line, read_options
 
 USUAL_INTERVAL = 1.0
+RAW_OPTIMISM = 0.2  # KataGo's default
 FORECASTS = {
     "varianceTime": "varTimeLeft",
     "shorttermValueError": "shorttermWinlossError",
@@ -86,12 +87,17 @@ def _raw_text(raw: RawOutput, game: GoGame) -> str:
 
 
 def raw_nn(session: Session, request: Request) -> str:
-    which = request.take("SYMMETRY")[0].lower()
-    symmetries = range(SYMMETRIES) if which == "all" else [integer(which)]
+    which, *more = request.take(*("SYMMETRY", "OPTIMISM")[: 1 + (len(request.words) > 1)])
+    optimism = number(more[0]) if more else RAW_OPTIMISM
+    if optimism > 1:
+        raise InputError("the optimism is from 0 to 1")
+    symmetries = range(SYMMETRIES) if which.lower() == "all" else [integer(which)]
     if symmetries[0] >= SYMMETRIES:
         raise InputError(f"the symmetry is from 0 to {SYMMETRIES - 1}, or all")
     net, game = session.engine.evaluator, session.game
     if not isinstance(net, GoNet):
         raise InputError("there is no net; start with --net FILE")
     position = game.position()
-    return "\n".join(f"symmetry {symmetry}\n{_raw_text(net.raw(position, symmetry), game)}" for symmetry in symmetries)
+    return "\n".join(
+        f"symmetry {symmetry}\n{_raw_text(net.raw(position, symmetry, optimism), game)}" for symmetry in symmetries
+    )

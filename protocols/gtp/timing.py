@@ -54,7 +54,7 @@ def time_left(session: Session, request: Request) -> None:
     """With no time settings, the report is taken at its word."""
     side, left, last = request.take("COLOUR", "SECONDS", "STONES")
     player, seconds, count = colour(side), max(0.0, number(left, -math.inf)), integer(last)
-    if player not in session.clocks and (control := _canadian(*((0, seconds) if count else (seconds, 0)), count)):
+    if player not in session.clocks and (control := _canadian(0, seconds, count) if count else TimeControl(seconds)):
         session.clocks[player] = Clock(control)
     if player in session.clocks:
         session.clocks[player].correct(seconds, count)

@@ -21,7 +21,7 @@ from engine.games.go.board import (
     opens_chain,
     touches,
 )
-from engine.jit import Array, Record, field, kernel
+from engine.jit import Array, Record, field, kernel, wide
 
 UNSEEN, BARRIER = -1, -2
 
@@ -170,7 +170,7 @@ def survey_area(board: Board, survey: Survey, suicide: bool) -> None:
 def survey_plainly(board: Board, survey: Survey) -> None:
     """Tromp-Taylor counting: every stone is alive, and an empty region belongs to the only colour it reaches."""
     _own_stones(board, survey)
-    _find_regions(board, survey, np.int8(BLACK), np.int8(WHITE))
+    _find_regions(board, survey, wide(BLACK), wide(WHITE))
     for region in range(survey.regions):
         reached = 0  # a bit for each Colour
         for index in range(survey.start[region], survey.start[region + 1]):

@@ -85,26 +85,31 @@ class GoPlayer:
         best = report.candidates[0]
         if not cleanup and not restrictions and self._gives_up(game, colour, best):
             return Decision(None, report)
-        opponent_passed = game.moves[-1:] == [(1 - colour, PASS)]
-        if restrictions or not (best.move == PASS or opponent_passed):
+        if restrictions or PASS not in (best.move, *(move for _, move in game.moves[-2:])):
             return Decision(best.move, report)
+        return Decision(self._near_the_end(game, position, report, limits, cleanup), report)
 
+    def _near_the_end(self, game: GoGame, position: GoPosition, report: Report, limits: Limits, cleanup: bool) -> Move:
+        """Pass when nothing is left to gain, but never while the count would then go wrong."""
+        colour, best = position.player, report.candidates[0]
         ownership = _ownership(game, report, colour)
         counted = scoring.count(game, scoring.dead_stones(game, ownership))
         margin = sign(colour) * counted.margin
-        prey = [point for point in counted.dead if game.board.stone[point] != colour]
-        must_capture = (cleanup or game.rules.counts_every_stone) and bool(prey)
+        strict = cleanup or game.rules.counts_every_stone
         if best.move != PASS:
-            nothing_to_gain = margin >= best.lead - 1 and (margin > 0 or best.winrate < 0.1)
-            agreed = not cleanup and not game.rules.counts_every_stone
-            done = agreed and nothing_to_gain and scoring.is_settled(game, counted, ownership)
-            return Decision(PASS if done else best.move, report)
-        if must_capture or (margin < 0 and best.winrate > 0.5):
-            for moves in _instead_of_passing(game, colour, prey if must_capture else []):
-                other = self._best_among(position, moves, limits)
-                if other.winrate >= best.winrate - WINRATE_SLACK and other.lead >= best.lead - LEAD_SLACK:
-                    return Decision(other.move, report)
-        return Decision(PASS, report)
+            content = margin > 0 or (best.winrate < 0.1 and not strict)
+            complete = margin >= best.lead - 1 or not self.engine.evaluator.guided  # the lead of playouts is too rough
+            invited = strict or game.moves[-1] == (1 - colour, PASS)
+            if not (content and complete and invited and scoring.is_settled(game, counted, ownership)):
+                return best.move
+        prey = [point for point in counted.dead if strict and game.board.stone[point] != colour]
+        if not prey and not (margin < 0 and best.winrate > 0.5):
+            return PASS
+        for moves in _instead_of_passing(game, colour, prey):
+            other = self._best_among(position, moves, limits)
+            if other.winrate >= best.winrate - WINRATE_SLACK and other.lead >= min(best.lead, margin) - LEAD_SLACK:
+                return other.move
+        return best.move
 
     def _best_among(self, position: GoPosition, moves: set[Move], limits: Limits) -> Candidate:
         halfway = replace(limits, deadline=(time.monotonic() + limits.deadline) / 2)

@@ -8,7 +8,7 @@ import numpy as np
 
 from engine.games.go.board import Board, Colour, Move
 from engine.games.go.state import LOG_PER_MOVE, State, advance
-from engine.jit import Array, Record, copy_record, field, kernel
+from engine.jit import Array, Record, copy_record, field, kernel, wide
 from engine.search.leaf import MAX_DEPTH, Leaf
 
 
@@ -51,5 +51,5 @@ def replay(root: Snapshot, leaf: Leaf, log: Array, reached: Snapshot) -> None:
         if ply >= leaf.depth - 2:
             copy_record(reached.two_ago, reached.one_ago)
             copy_record(reached.one_ago, reached.state.board)
-        advance(reached.state, log, np.int64(leaf.path[ply]), np.bool_(True))
+        advance(reached.state, log, wide(leaf.path[ply]), True)
     leaf.player = reached.state.player

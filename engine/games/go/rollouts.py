@@ -25,7 +25,7 @@ from engine.games.go.board import (
 )
 from engine.games.go.position import GoPosition, Snapshot, replay
 from engine.games.go.state import PLAYING, VOID, State, list_moves, white_bonus
-from engine.jit import Array, Dice, Record, Records, draw, field, kernel
+from engine.jit import Array, Dice, Record, Records, draw, field, kernel, wide
 from engine.search.leaf import MAX_MOVES, Leaf, set_margin
 
 
@@ -68,7 +68,7 @@ def _take_random_move(table: Table, board: Board, count: int, colour: Colour) ->
     empties = table.empties
     for untried in range(count, 0, -1):
         index = draw(table.dice, untried)
-        point = np.int64(empties[index])
+        point = wide(empties[index])
         if is_plainly_legal(board, point, colour) and not is_eye(board, point, colour):
             empties[index], empties[count - 1] = empties[count - 1], point
             return int(point)
@@ -79,7 +79,7 @@ def _take_random_move(table: Table, board: Board, count: int, colour: Colour) ->
 @kernel
 def _play_out(table: Table, state: State) -> None:
     board = state.board
-    colour, passes = np.int64(state.player), 0
+    colour, passes = wide(state.player), 0
     count = _list_empties(board, table.empties)
     for _ in range(3 * board.width * board.height):
         move = _take_random_move(table, board, count, colour)
@@ -99,8 +99,8 @@ def _offer_moves(table: Table, state: State, log: Array, leaf: Leaf) -> None:
     legal = list_moves(state, log, leaf.moves, table.banned) - 1
     count = 0
     for index in range(legal):
-        point = np.int64(leaf.moves[index])
-        if not is_eye(state.board, point, np.int64(state.player)):
+        point = wide(leaf.moves[index])
+        if not is_eye(state.board, point, wide(state.player)):
             place = draw(table.dice, count + 1)
             leaf.moves[count], leaf.moves[place] = leaf.moves[place], point
             count += 1
@@ -125,7 +125,7 @@ def _count(table: Table, state: State, leaf: Leaf) -> None:
 
 
 @kernel
-def _roll_out(table: Table, root: Snapshot, log: Array, leaves: Records[Leaf], count: int) -> None:
+def roll_out(table: Table, root: Snapshot, log: Array, leaves: Records[Leaf], count: int) -> None:
     state = table.reached.state
     for index in range(count):
         leaf = leaves[index]
@@ -146,7 +146,7 @@ class RolloutWorker:
         self._root, self._log = root.snapshot, root.working_log()
 
     def evaluate(self, leaves: Records[Leaf], count: int) -> None:
-        _roll_out(self._table, self._root, self._log, leaves, count)
+        roll_out(self._table, self._root, self._log, leaves, count)
 
     def interrupt(self) -> None:
         """A batch takes a millisecond."""

@@ -213,7 +213,7 @@ def _play_stone(state: State, log: Array, point: Point) -> None:
     state.passes = 0
     unblocked = _unblocks(state, point)
     if unblocked != NO_POINT:
-        _set_blocked(state, unblocked, np.bool_(False))
+        _set_blocked(state, unblocked, False)
         return
     capture_key = _ko_capture_key(state, point)
     play(board, point, state.player)

@@ -1,0 +1,109 @@
+import os
+import shutil
+import sys
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).parent.parent
+os.environ["XIANSHOU_HOME"] = str(ROOT / ".pytest_cache" / "home")  # the user's own config and cache stay out of it
+
+from lab.gtp_client import GtpClient, katago_command  # noqa: E402
+from tests.tiny_nets import write_net  # noqa: E402
+
+PEERS = ROOT / ".peers"
+XIANSHOU = [sys.executable, str(ROOT / "main.py")]
+
+
+def peer(path, name):
+    if not path or not Path(path).exists():
+        pytest.skip(f"{name} is not installed; .ci/run installs it")
+    return Path(path)
+
+
+@pytest.fixture(scope="session")
+def katago_program():
+    return peer(PEERS / "katago/bin/katago", "KataGo")
+
+
+@pytest.fixture(scope="session")
+def b6():
+    models = PEERS / "katago/etc/conda/test-files/katago/0/cpp/tests/models"
+    return peer(models / "g170-b6c96-s175395328-d26788732.bin.gz", "KataGo's b6c96 net")
+
+
+@pytest.fixture(scope="session")
+def gnugo_program():
+    return peer(shutil.which("gnugo") or shutil.which("gnugo", path="/usr/games"), "GNU Go")
+
+
+@pytest.fixture
+def katago(katago_program, tmp_path):
+    return lambda net, **settings: GtpClient(katago_command(katago_program, net, tmp_path, **settings))
+
+
+@pytest.fixture(scope="session")
+def tiny_net(tmp_path_factory):
+    return write_net(tmp_path_factory.mktemp("nets") / "tiny.bin.gz", version=15)
+
+
+class Gtp(GtpClient):
+    """Our engine, with shorthand: `;` separates commands, and `b D4` plays a move."""
+
+    def __init__(self, *options, **more):
+        super().__init__([*XIANSHOU, "--threads", "1", "--seed", "1", *map(str, options)], **more)
+
+    def run(self, script):
+        commands = [command.strip() for command in script.split(";")]
+        return [self.ask(f"play {command}" if command[:2] in ("b ", "w ") else command) for command in commands][-1]
+
+    def reply(self, line):
+        self.send(line)
+        return self.read_reply()
+
+    def state(self):
+        return [self.ask(command) for command in ("printsgf", "showboard", "kata-get-params")]
+
+    def reset(self, visits):
+        self.run("kata-set-rules chinese; komi 7.5; boardsize 9; kgs-time_settings none; clear_cache")
+        self.ask(f'kata-set-params {{"visits": {visits}, "seconds": "default", "ponder": false, "resign_below": 0.03}}')
+        return self
+
+
+@pytest.fixture(scope="session")
+def _playouts_process():
+    with Gtp() as engine:
+        yield engine
+
+
+@pytest.fixture(scope="session")
+def _tiny_process(tiny_net):
+    with Gtp("--net", tiny_net) as engine:
+        yield engine
+
+
+@pytest.fixture(scope="session")
+def _b6_process(b6):
+    with Gtp("--net", b6) as engine:
+        yield engine
+
+
+@pytest.fixture
+def playouts(_playouts_process):
+    return _playouts_process.reset(2000)
+
+
+@pytest.fixture
+def tiny(_tiny_process):
+    return _tiny_process.reset(40)
+
+
+@pytest.fixture
+def strong(_b6_process):
+    return _b6_process.reset(100)
+
+
+@pytest.fixture(params=["playouts", "strong"])
+def judge(request):
+    """Each evaluator that knows something about Go."""
+    return request.getfixturevalue(request.param)

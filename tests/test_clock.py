@@ -1,0 +1,53 @@
+"""Whole games against a referee's clock, with each move losing the full lag."""
+
+import pytest
+
+from engine.clock import Clock, TimeControl
+
+LAG = 0.2
+
+
+def thinking_times(control, moves):
+    clock = Clock(control)
+    for move in range(moves):
+        seconds = clock.allowance(max(20, (361 - 2 * move) / 3), LAG) + LAG
+        clock.spend(seconds)
+        yield seconds
+
+
+@pytest.mark.parametrize("main", [90, 900, 7200])
+def test_absolute_time_lasts_a_long_game_and_is_mostly_used(main):
+    assert 0.6 * main < sum(thinking_times(TimeControl(main), 170)) < main
+
+
+@pytest.mark.parametrize(("main", "increment", "cap"), [(10, 1, 1e9), (1, 5, 1e9), (60, 10, 60)])
+def test_fischer_time_never_runs_out(main, increment, cap):
+    left = main
+    for seconds in thinking_times(TimeControl(main, increment, cap), 400):
+        assert seconds < left
+        left = min(left - seconds + increment, cap)
+    assert seconds > 0.9 * increment
+
+
+@pytest.mark.parametrize(("main", "period", "stones"), [(0, 1, 1), (60, 10, 1), (0, 30, 10), (100, 300, 25)])
+def test_no_period_is_ever_lost(main, period, stones):
+    left, period_left, stones_left = main, period, stones
+    for seconds in thinking_times(TimeControl(main, period=period, periods=1, stones=stones), 300):
+        left -= seconds
+        if left < 0:
+            period_left, stones_left, left = period_left + left, stones_left - 1, 0
+            assert period_left > 0
+            if not stones_left:
+                period_left, stones_left = period, stones
+    assert left == 0
+    assert seconds > 0.7 * period / stones
+
+
+def test_canadian_stones_left_divide_the_period():
+    clock = Clock(TimeControl(600, period=300, periods=1, stones=25))
+    clock.correct(20, 10)
+    assert 1.5 < clock.allowance(50, LAG) < 2 - LAG
+
+
+def test_a_move_limit_holds():
+    assert Clock(TimeControl(1000, 10, move_limit=3)).allowance(20, LAG) == 3 - LAG

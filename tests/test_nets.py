@@ -1,0 +1,209 @@
+"""Each way to run a net against ONNX Runtime at fp32, and files that are not quite right."""
+
+import gzip
+
+import numpy as np
+import onnx
+import pytest
+
+from engine.engine import Engine
+from engine.errors import DeviceError, InputError, NetError
+from engine.evaluator import Interrupted
+from engine.folders import cache_folder
+from engine.games.go.game import GoGame, Setup
+from engine.games.go.rules import Rules
+from engine.search.leaf import Leaf
+from engine.search.search import Limits
+from engine.settings import Settings
+from nets import files, quantise
+from nets.devices import CPU, GPUS, Device, is_installed, open_session, try_out
+from nets.files import read_net
+from nets.go.contract import read_contract
+from nets.go.evaluator import GoNet
+from nets.go.loader import open_go
+from nets.go.samples import sample_games, samples
+from nets.katago.convert import convert
+from nets.native.runner import NativeRunner
+from nets.runner import SessionRunner, Stop
+from nets.store import FORMAT, remembered
+from nets.trial import compare, hold_trial
+from tests.tiny_nets import net_bytes, write_net
+
+
+@pytest.fixture(scope="module", params=[14, 15], ids=["relu", "mish"])
+def net(request, tmp_path_factory):
+    return read_net(write_net(tmp_path_factory.mktemp("nets") / "tiny.bin.gz", request.param))
+
+
+def reference(net):
+    return SessionRunner(open_session(net.graph))
+
+
+def errors_of(runner, net, count=40):
+    positions, exact = samples(read_contract(net.model), 1)[:count], reference(net)
+    return compare([sample.judge(runner) for sample in positions], [sample.judge(exact) for sample in positions])
+
+
+@pytest.mark.parametrize(("whole", "tolerance"), [(False, 2e-4), (True, 2e-2)])
+def test_winograd_kernels_match_onnx_runtime_on_every_size(net, whole, tolerance):
+    dice, ours, theirs = np.random.default_rng(0), NativeRunner(net.model.graph, whole, ""), reference(net)
+    for height in range(2, 20):
+        for width in {height, int(dice.integers(2, 20))}:
+            feed = {
+                "InputSpatial": (dice.random((2, 22, height, width)) < dice.random()).astype(np.float32),
+                "InputGlobal": dice.normal(size=(2, 19, 1, 1)).astype(np.float32),
+            }
+            for found, exact in zip(ours.run(None, feed), theirs.run(None, feed), strict=True):
+                np.testing.assert_allclose(found, exact, rtol=0, atol=tolerance)
+
+
+def test_fp16_is_close_to_fp32(net):
+    half = quantise.to_fp16(net.graph)
+    assert len(half) < 0.7 * len(net.graph)
+    errors = errors_of(SessionRunner(open_session(half)), net)
+    assert 0 < errors.policy < 0.002 and errors.winrate < 0.002
+
+
+def test_int8_is_close_to_fp32(net):
+    ranges = quantise.calibrate(net.graph, [sample.feed for sample in samples(read_contract(net.model), 0)])
+    graph = quantise.to_int8(net.graph, ranges, weight_bits=7)
+    assert sum(node.op_type == "QLinearConv" for node in onnx.load_from_string(graph).graph.node) == 13
+    errors = errors_of(SessionRunner(open_session(graph)), net)
+    assert 0 < errors.policy < 0.02 and errors.winrate < 0.01
+
+
+def test_the_trial_passes_over_a_way_that_is_far_off(net):
+    class Wild(SessionRunner):
+        def run(self, outputs, feed, stop=None):
+            return [5 * output for output in super().run(outputs, feed, stop)]
+
+    def broken():
+        raise NetError("no")
+
+    ways = {"wild": lambda: Wild(open_session(net.graph)), "broken": broken, "true": lambda: reference(net)}
+    assert hold_trial(ways, reference(net), samples(read_contract(net.model), 1)[:16]).way == "true"
+
+
+def working_gpus():
+    for device in filter(is_installed, GPUS):
+        try:
+            try_out(device)
+            yield device
+        except DeviceError:
+            pass
+
+
+@pytest.mark.parametrize("where", ["stand-in", "gpu"])
+def test_the_batched_fp16_pipeline_matches_single_fp32_evaluations(net, where):
+    """The stand-in has a GPU's padded batches and overlapping workers, but computes on the CPU."""
+    device = Device("stand-in", CPU.provider) if where == "stand-in" else next(working_gpus(), None)
+    if not device:
+        pytest.skip("no GPU provider works on this machine")
+    contract, game = read_contract(net.model), sample_games()[-1]
+    game = GoGame(game.setup, game.rules, game.komi, game.moves[:21])
+    batched = GoNet(
+        SessionRunner(open_session(quantise.to_fp16(net.graph), device), device, "fp16", 16), contract, 1, 7
+    )
+    single = GoNet(reference(net), contract, 1, 7)
+    engine, leaves = Engine(Settings(threads=2), batched), Leaf.array(32)
+    assert engine.think(game.position(), Limits(400)).root.visits == 400
+    count = engine.tree.gather(leaves, 13)
+    copies = leaves.copy()
+    batched.clear_cache()
+    for evaluator, pieces in ((batched, [leaves[:count]]), (single, np.split(copies[:count], count))):
+        worker = evaluator.workers(1)[0]
+        worker.begin(game.position())
+        for piece in pieces:
+            worker.evaluate(piece, len(piece))
+    assert count > 8
+    for found, exact in zip(leaves[:count], copies[:count], strict=True):
+        np.testing.assert_allclose(found.priors[: found.count], exact.priors[: exact.count], atol=0.002)
+        assert found.outcome.result == pytest.approx(exact.outcome.result, abs=0.01)
+
+
+def test_a_cached_evaluation_is_the_same_and_costs_no_run(net):
+    evaluator, leaves = GoNet(reference(net), read_contract(net.model), 1, 0), Leaf.array(2)
+    game, worker = GoGame(Setup(9, 9), Rules(), 7), evaluator.workers(1)[0]
+    worker.begin(game.position())
+    worker.evaluate(leaves[:1], 1)
+    evaluator.runner.session = None
+    worker.evaluate(leaves[1:], 1)
+    np.testing.assert_allclose(leaves[0].priors, leaves[1].priors, atol=1e-4)
+    np.testing.assert_allclose(leaves[0].ownership, leaves[1].ownership, atol=0.005)
+    assert leaves[0].outcome == leaves[1].outcome
+    game.komi = 6
+    worker.begin(game.position())
+    with pytest.raises(DeviceError):
+        worker.evaluate(leaves, 1)
+
+
+def test_a_run_can_be_stopped(net):
+    stop, feed = Stop(), samples(read_contract(net.model), 0)[0].feed
+    stop.set(True)
+    for runner in (reference(net), NativeRunner(net.model.graph, True, "")):
+        with pytest.raises(Interrupted):
+            runner.run(None, feed, stop)
+
+
+def test_text_and_binary_files_give_the_same_graph():
+    text = net_bytes(15, binary=False)
+    assert convert(net_bytes(15)) == convert(text) == convert(b"\xef\xbb\xbf" + text.replace(b"\n", b"\r\n\r\n"))
+
+
+def test_a_cut_or_damaged_weight_file_is_refused_by_name():
+    data = net_bytes(15)
+    for length in np.random.default_rng(0).integers(0, len(data) - 2, 60):
+        with pytest.raises(NetError):
+            convert(data[:length])
+    for old, new, cause in (
+        (b"tiny\n15", b"tiny\n17", "version 17"),
+        (b"gpool_block", b"transformer_ffn_block", "transformer"),
+        (b"ACTIVATION_MISH", b"ACTIVATION_WISH", "activation"),
+        (b"\n22\n19\n", b"\n23\n19\n", "22 planes"),
+    ):
+        with pytest.raises(NetError, match=cause):
+            convert(data.replace(old, new, 1))
+
+
+def test_a_file_that_unpacks_past_the_limit_is_refused(tmp_path, monkeypatch):
+    monkeypatch.setattr(files, "MAX_BYTES", 2 << 20)
+    (path := tmp_path / "big.bin.gz").write_bytes(gzip.compress(bytes(4 << 20)))
+    with pytest.raises(NetError, match="2 MB at most"):
+        read_net(path)
+
+
+def test_a_half_written_cache_entry_is_made_again():
+    assert remembered("test-entry", lambda: b"whole") == remembered("test-entry", pytest.fail) == b"whole"
+    path = cache_folder() / f"nets-{FORMAT}" / "test-entry"
+    path.write_bytes(path.read_bytes()[:-3])
+    assert remembered("test-entry", lambda: b"again") == b"again"
+    path.unlink()
+
+
+def fixed_size_file(net, folder, masked):
+    """The net as KataGo exports one: for a single size, with a mask, and with an operator that our kernels lack."""
+    model = onnx.load_from_string(net.graph)
+    for side in model.graph.input[0].type.tensor_type.shape.dim[2:]:
+        side.dim_value = 9
+    model.graph.input.append(onnx.helper.make_tensor_value_info("InputMask", onnx.TensorProto.FLOAT, ["N", 1, 9, 9]))
+    model.graph.node[-1].output[0] = "unmasked"
+    model.graph.node.append(onnx.helper.make_node("Min", ["unmasked", "InputMask"], ["OutputOwnership"]))
+    model.metadata_props.add(key="katago.build.requireExactNNLen", value=str(not masked).lower())
+    onnx.save(model, folder / "fixed.onnx")
+    return str(folder / "fixed.onnx")
+
+
+def test_an_onnx_file_of_one_size(net, tmp_path):
+    player = open_go(Settings(net=fixed_size_file(net, tmp_path, masked=False), device="cpu", precision="fp32"))
+    position = GoGame(Setup(9, 9), Rules(), 7).position()
+    exact = GoNet(reference(net), read_contract(net.model), 1, 0).raw(position)
+    np.testing.assert_allclose(player.engine.evaluator.raw(position).leaf.priors, exact.leaf.priors, atol=1e-6)
+    with pytest.raises(InputError, match="built for 9x9"):
+        player.rehearse(GoGame(Setup(7, 7), Rules(), 7))
+
+
+def test_a_masked_onnx_file_takes_smaller_boards(net, tmp_path):
+    player = open_go(Settings(net=fixed_size_file(net, tmp_path, masked=True), device="cpu", precision="fp32"))
+    game = GoGame(Setup(7, 4), Rules(), 7)
+    report = player.engine.think(game.position(), Limits(30))
+    assert report.candidates[0].move in game.legal_moves() and len(report.root.ownership) == 28

@@ -1,0 +1,141 @@
+"""The search on a game that is not Go: take one to three sticks, and whoever takes the last one wins."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pytest
+
+from engine.engine import Engine
+from engine.errors import NetError
+from engine.games.go.game import GoGame, Setup
+from engine.games.go.rollouts import GoRollouts
+from engine.games.go.rules import Rules
+from engine.search.backup import RULES
+from engine.search.pool import NODE_BYTES
+from engine.search.search import Limits
+from engine.search.tree import Restriction
+from engine.settings import Settings
+from lab.bench import bench_games, free_engine
+
+
+@dataclass(frozen=True)
+class Sticks:
+    origin: int
+    moves: tuple = ()
+    score_scale = 0.0
+
+    @property
+    def player(self):
+        return len(self.moves) % 2
+
+
+class Ignorant:
+    """It knows only the rules."""
+
+    width = 3
+
+    def __init__(self, guided=True, batch_size=1, fails_after=None):
+        self.guided, self.batch_size, self.fails_after = guided, batch_size, fails_after
+        self.evaluated = 0
+
+    def workers(self, threads):
+        return [self] * threads
+
+    def begin(self, root):
+        self.root = root
+
+    def evaluate(self, leaves, count):
+        self.evaluated += count
+        if self.fails_after is not None and self.evaluated > self.fails_after:
+            raise NetError("broken")
+        for leaf in leaves[:count]:
+            left = self.root.origin - sum(self.root.moves) - leaf.path[: leaf.depth].sum()
+            leaf.player, leaf.count = (self.root.player + leaf.depth) % 2, min(left, 3)
+            leaf.moves[:3], leaf.priors[:3] = (1, 2, 3), 1 / 3
+            leaf.outcome.result = 0 if left else 2 * leaf.player - 1
+
+    def interrupt(self):
+        pass
+
+    def clear_cache(self):
+        pass
+
+
+def engine_of(evaluator=None, **settings):
+    return Engine(Settings(**{"threads": 1, "tree_mb": 4} | settings), evaluator or Ignorant())
+
+
+@pytest.mark.parametrize("guided", [True, False])
+@pytest.mark.parametrize("rule", RULES)
+def test_it_finds_the_winning_move(rule, guided):
+    report = engine_of(Ignorant(guided), backup=rule).think(Sticks(7), Limits(600))
+    assert report.candidates[0].move == 3
+    assert report.candidates[0].winrate > 0.8
+
+
+@pytest.mark.parametrize(("threads", "batch"), [(1, 1), (1, 16), (4, 1), (3, 8)])
+def test_visits_add_up_and_no_virtual_loss_is_left(threads, batch):
+    engine = engine_of(Ignorant(batch_size=batch), threads=threads)
+    report = engine.think(Sticks(30), Limits(777))
+    assert report.root.visits == engine.evaluator.evaluated == 777
+    assert sum(candidate.visits for candidate in report.candidates) == 776
+    assert not engine.tree._nodes["pending"].any()
+
+
+def test_the_tree_is_kept_for_the_same_game_only():
+    engine = engine_of()
+    best = engine.think(Sticks(20), Limits(500)).candidates[0]
+    kept = engine.think(Sticks(20, (best.move,)), Limits(1)).root
+    assert (kept.visits, kept.utility) == (best.visits, -best.utility)
+    assert engine.think(Sticks(21, (best.move,)), Limits(1)).root.visits == 1
+
+
+def test_restrictions_hold_to_their_depth():
+    rules = [Restriction(0, frozenset({3}), allow=False, depth=1), Restriction(1, frozenset({2}), allow=True, depth=2)]
+    report = engine_of().think(Sticks(7), Limits(300), restrictions=rules)
+    assert {candidate.move for candidate in report.candidates} == {1, 2}
+    assert {candidate.line[1] for candidate in report.candidates} == {2}
+
+
+def test_a_failure_reaches_the_caller_and_the_tree_survives():
+    engine = engine_of(Ignorant(batch_size=4, fails_after=50), threads=2)
+    with pytest.raises(NetError, match="broken"):
+        engine.think(Sticks(20), Limits(500))
+    engine.evaluator.fails_after = None
+    assert engine.think(Sticks(20), Limits(500)).root.visits == 500
+
+
+def test_there_is_a_move_even_with_no_time():
+    assert engine_of().think(Sticks(9), Limits(deadline=0)).candidates[0].move in (1, 2, 3)
+
+
+def test_a_full_tree_is_pruned_and_the_search_goes_on():
+    engine = free_engine(Settings(threads=2, tree_mb=1, cache_mb=1))
+    report = engine.think(bench_games()[1].position(), Limits(30_000))
+    assert report.root.visits == 30_000 > 10 * (1 << 20) / NODE_BYTES
+    assert sum(candidate.visits for candidate in report.candidates) == 29_999
+    assert len(report.candidates[0].line) > 3
+
+
+def test_a_node_takes_under_a_kilobyte():
+    engine = free_engine(Settings(threads=1, cache_mb=1))
+    engine.think(bench_games()[1].position(), Limits(5000))
+    assert engine.tree.bytes_per_node < 1024
+
+
+def test_one_thread_with_a_seed_repeats_exactly():
+    def search(seed):
+        position = GoGame(Setup(7, 7), Rules(), 7).position()
+        report = engine_of(GoRollouts(seed)).think(position, Limits(3000))
+        return [(candidate.move, candidate.visits, candidate.utility) for candidate in report.candidates]
+
+    assert search(5) == search(5) != search(6)
+
+
+def test_the_root_offers_every_move_in_order_of_prior():
+    engine, game = free_engine(Settings(threads=1, cache_mb=1)), bench_games()[0]
+    engine.think(game.position(), Limits(1))
+    candidates = engine.tree.report(least=400).candidates
+    assert sorted(candidate.move for candidate in candidates) == sorted(game.legal_moves())
+    assert np.sum([candidate.prior for candidate in candidates]) == pytest.approx(1, abs=1e-4)
+    assert np.all(np.diff([candidate.prior for candidate in candidates]) <= 0)

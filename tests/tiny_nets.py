@@ -1,0 +1,101 @@
+"""Small nets of random weights in KataGo's file format, with every kind of block."""
+
+import gzip
+
+import numpy as np
+
+TRUNK, MID, POOLED, HEAD = 24, 20, 6, 10
+
+
+class _Writer:
+    def __init__(self, version, binary):
+        self.version, self.binary = version, binary
+        self.dice = np.random.default_rng(version)
+        self.parts = []
+
+    def words(self, *words):
+        self.parts += [f"{word}\n".encode() for word in words]
+
+    def floats(self, count, spread, centre=0.0):
+        values = self.dice.normal(centre, spread, count).astype("<f4")
+        text = " ".join(map(repr, values.tolist())).encode()
+        self.parts.append((b"@BIN@" + values.tobytes() if self.binary else text) + b"\n")
+
+    def conv(self, side, inputs, outputs):
+        self.words("conv", side, side, inputs, outputs, 1, 1)
+        self.floats(side * side * inputs * outputs, (side * side * inputs) ** -0.5)
+
+    def activation(self):
+        self.words("act", *["ACTIVATION_MISH" if self.version % 2 else "ACTIVATION_RELU"] * (self.version >= 11))
+
+    def norm(self, channels):
+        self.words("norm", channels, 0.001, 1, 1)
+        for centre in (0, 1, 1, 0):
+            self.floats(channels, 0.1, centre)
+        self.activation()
+
+    def matrix(self, inputs, outputs, bias=False):
+        self.words("matrix", inputs, outputs)
+        self.floats(inputs * outputs, inputs**-0.5)
+        if bias:
+            self.words("bias", outputs)
+            self.floats(outputs, 0.1)
+
+    def pooling(self, side, inputs, outputs):
+        self.conv(side, inputs, outputs)
+        self.conv(side, inputs, POOLED)
+        self.norm(POOLED)
+        self.matrix(3 * POOLED, outputs)
+        self.norm(outputs)
+
+    def block(self, kind, channels):
+        self.words(kind, "block")
+        if kind == "nested_bottleneck_block":
+            self.words(2)
+        self.norm(channels)
+        if kind == "gpool_block":
+            self.pooling(3, channels, MID)
+        else:
+            self.conv(3 if kind == "ordinary_block" else 1, channels, MID)
+            if kind == "nested_bottleneck_block":
+                self.block("gpool_block", MID)
+                self.block("ordinary_block", MID)
+            self.norm(MID)
+        self.conv(1 if kind == "nested_bottleneck_block" else 3, MID, channels)
+
+    def heads(self):
+        policies = 4 if self.version >= 16 else 2 if self.version >= 12 else 1
+        self.words("policy")
+        self.pooling(1, TRUNK, HEAD)
+        self.conv(1, HEAD, policies)
+        if self.version >= 15:
+            self.matrix(3 * POOLED, HEAD, bias=True)
+            self.activation()
+        self.matrix(HEAD if self.version >= 15 else 3 * POOLED, policies)
+        self.words("value")
+        self.conv(1, TRUNK, HEAD)
+        self.norm(HEAD)
+        self.matrix(3 * HEAD, MID, bias=True)
+        self.activation()
+        self.matrix(MID, 3, bias=True)
+        self.matrix(MID, 4 if self.version == 8 else 6, bias=True)
+        self.conv(1, HEAD, 1)
+
+
+def net_bytes(version, binary=True):
+    net = _Writer(version, binary)
+    kinds = ("ordinary_block", "gpool_block", "nested_bottleneck_block")
+    net.words("tiny", version, 22, 19, *[20, 18, 22, 19, 40, 0.25, 150] * (version >= 13), *[0] * 8 * (version >= 15))
+    net.words("trunk", len(kinds), TRUNK, MID, MID, MID, POOLED, *[0] * 6 * (version >= 15))
+    net.conv(5, 22, TRUNK)
+    net.matrix(19, TRUNK)
+    for kind in kinds:
+        net.block(kind, TRUNK)
+    net.norm(TRUNK)
+    net.heads()
+    return b"".join(net.parts)
+
+
+def write_net(path, version):
+    path.write_bytes(gzip.compress(net_bytes(version, ".bin" in path.suffixes), mtime=0))
+    return path
