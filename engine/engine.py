@@ -65,7 +65,7 @@ class Engine(Generic[P]):
     ) -> Report:
         self.tree.plant(position, self.settings, restrictions)
         self.prepare(position)
-        search = Search(self.tree, self._workers, self.evaluator.batch_size, limits)
+        search = Search(self.tree, self.evaluator, self._workers, limits)
         try:
             while search.runs_after(POLL) and not (watch and watch(search)):
                 pass

@@ -53,6 +53,10 @@ class Evaluator(Protocol[P]):
 
     @property
     def batch_size(self) -> int: ...
+    @property
+    def visits_per_leaf(self) -> int:
+        """A batch grows by a leaf for each so many visits, since a small tree has few leaves worth evaluating."""
+
     def workers(self, threads: int) -> list[Worker[P]]:
         """As many workers as keep the device, or `threads` cores, busy."""
 

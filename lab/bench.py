@@ -115,7 +115,7 @@ def _katago_search(katago: GtpClient, game: GoGame, visits: int) -> tuple[int, f
 def profile(engine: Engine[GoPosition], games: Sequence[GoGame], visits: int) -> tuple[dict[str, float], str]:
     """Search in this thread alone. Returns the seconds of each stage, and a hash of the root's visit counts."""
     watch, digest, tree, evaluator = Stopwatch(), hashlib.sha256(), engine.tree, engine.evaluator
-    evaluating = "playouts"
+    evaluating, ramp = "playouts", evaluator.visits_per_leaf
     if isinstance(evaluator, GoNet):
         evaluator = GoNet(
             _TimedRunner(evaluator.runner, watch), evaluator.contract, engine.settings.cache_mb, evaluator.seed
@@ -128,7 +128,7 @@ def profile(engine: Engine[GoPosition], games: Sequence[GoGame], visits: int) ->
         worker.begin(position)
         while tree.visits < visits:
             with watch.timing("selection"):
-                count = tree.gather(leaves, min(evaluator.batch_size, visits - tree.visits))
+                count = tree.gather(leaves, min(evaluator.batch_size, 1 + tree.visits // ramp, visits - tree.visits))
             with watch.timing(evaluating):
                 worker.evaluate(leaves, count)
             with watch.timing("expansion and backup"):

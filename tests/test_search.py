@@ -32,7 +32,7 @@ class Sticks:
 class Ignorant:
     """It knows only the rules."""
 
-    width = 3
+    width, visits_per_leaf = 3, 4
 
     def __init__(self, guided=True, batch_size=1, fails_after=None):
         self.guided, self.batch_size, self.fails_after = guided, batch_size, fails_after

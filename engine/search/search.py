@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from engine.evaluator import Interrupted, Worker
+from engine.evaluator import Evaluator, Interrupted, Worker
 from engine.jit import Records
 from engine.search.leaf import MAX_MOVES, Leaf
 from engine.search.report import Report
@@ -24,13 +24,13 @@ class Limits:
 
 
 class Search:
-    def __init__(self, tree: Tree, workers: Sequence[Worker[Any]], batch_size: int, limits: Limits) -> None:
+    def __init__(self, tree: Tree, evaluator: Evaluator[Any], workers: Sequence[Worker[Any]], limits: Limits) -> None:
         self.limits = limits
         self.started = time.monotonic()
         self._tree = tree
         self._inherited = tree.visits
         self._workers = workers
-        self._batch_size = batch_size
+        self._batch_size, self._visits_per_leaf = evaluator.batch_size, evaluator.visits_per_leaf
         self._changed = threading.Condition(threading.Lock())  # guards the tree
         self._stopping = False
         self._ended = threading.Event()
@@ -99,9 +99,10 @@ class Search:
                 tree.apply(leaves, evaluated)
                 self._changed.notify_all()
             while not self._stopping:
-                wanted = self._batch_size
+                visits = tree.visits
+                wanted = min(self._batch_size, 1 + visits // self._visits_per_leaf)
                 if tree.root_ready and self.limits.visits is not None:
-                    wanted = min(wanted, self.limits.visits - tree.visits - tree.pending)
+                    wanted = min(wanted, self.limits.visits - visits - tree.pending)
                 if wanted > 0 and not tree.is_over and (count := tree.gather(leaves, wanted)):
                     return count
                 if not tree.pending:

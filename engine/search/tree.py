@@ -13,7 +13,6 @@ from engine.search.report import Report, best_child, read_report
 from engine.settings import Settings
 
 MOVE_CODES = 1 << 15
-VISITS_PER_PENDING = 4  # a small tree cannot fill a large batch with leaves worth evaluating
 CENTRE_DRIFT = 1.0  # in score scales; past this the narrow score curve is too flat to steer by
 
 
@@ -117,7 +116,6 @@ class Tree:
     def gather(self, leaves: Records[Leaf], wanted: int) -> int:
         """Choose up to `wanted` leaves, at most half of `leaves`. It finds none while others block the way."""
         if self.root_ready:
-            wanted = min(wanted, 1 + self.visits // VISITS_PER_PENDING) if wanted > 1 else wanted
             return select.gather(self._selection, self._pool, self._nodes, self._chunks, leaves, wanted)
         if self._root.pending:
             return 0

@@ -58,7 +58,7 @@ class GoNet:
 
     def __init__(self, runner: Runner, contract: Contract, cache_mb: int, seed: int) -> None:
         self.runner, self.contract, self.seed = runner, contract, seed
-        self.batch_size = runner.batch_size
+        self.batch_size, self.visits_per_leaf = runner.batch_size, runner.visits_per_leaf
         self.cache = new_cache(cache_mb)
 
     def clear_cache(self) -> None:

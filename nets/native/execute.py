@@ -12,9 +12,9 @@ from nets.native.winograd import convolve_3x3
 def _convolve_1x1(step: Step, scratch: Scratch) -> None:
     step, scratch = local_copy(step), local_copy(scratch)
     points = step.height * step.width
-    for point in range(points):
+    for point in range(points if step.repacks else 0):
         measure(step, scratch, step.source.address + point * step.source.pitch, point)
-    for point in range(points):
+    for point in range(points if step.repacks else 0):
         pack(step, scratch, step.source.address + point * step.source.pitch, point)
     for panel in range(step.breadth // PANEL):
         multiply(step, scratch, wide(0), points, panel)

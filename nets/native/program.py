@@ -10,7 +10,7 @@ from nets.native.lanes import WORD
 from nets.native.multiply import BLOCK, COLUMNS, aligned, padded
 from nets.native.plan import Operation, Plan, Tensor
 from nets.native.sparse import Term
-from nets.native.step import Operand, Scratch, Step
+from nets.native.step import POINTWISE, WINOGRAD, Operand, Scratch, Step
 from nets.native.winograd import PLACES, TILE
 
 
@@ -59,8 +59,12 @@ class Program:
             setattr(self._scratch, name, array.ctypes.data)
         self._lists = Term.array(rows * (channels + 1)), Term.array(rows * (channels + 1))
         self._steps = Step.array(len(plan.operations))
+        packed = None
         for index, operation in enumerate(plan.operations):
             self._write(self._steps[index], operation)
+            if operation.kind in (WINOGRAD, POINTWISE):
+                self._steps[index].repacks = packed != (operation.kind, operation.source)
+                packed = operation.kind, operation.source
         self._inputs = {name: self._planes(tensor) for name, tensor in plan.inputs.items()}
         self.outputs = {name: self._planes(view.tensor).reshape(view.shape[1:]) for name, view in plan.outputs.items()}
 

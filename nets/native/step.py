@@ -33,6 +33,7 @@ class Step(Record):
     weights: Address = field(np.int64)
     bias: Address = field(np.int64)
     units: Address = field(np.int64)  # what 1 stands for in whole weights; 0 if they are floats
+    repacks: bool = field(np.bool_)  # unless the last convolution has left the same source packed
     window: int = field(np.int64)  # the side of a convolution's kernel
 
 

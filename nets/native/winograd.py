@@ -154,7 +154,7 @@ def _fetch_ahead(step: Step, place: int, offset: int) -> None:
 def convolve_3x3(step: Step, scratch: Scratch) -> None:
     """The outputs are made one panel of channels at a time, so that their products stay in the nearest caches."""
     step, scratch = local_copy(step), local_copy(scratch)
-    for down in range(_tiles(step.height, 0)):
+    for down in range(_tiles(step.height, 0) if step.repacks else 0):
         for across in range(_tiles(step.width, 0)):
             _pack_tile(step, scratch, down, across)
     for panel in range(step.breadth // PANEL):

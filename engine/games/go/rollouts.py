@@ -155,6 +155,7 @@ class RolloutWorker:
 class GoRollouts:
     guided = False
     width = MAX_MOVES
+    visits_per_leaf = 4
 
     def __init__(self, seed: int, batch_size: int | None = None) -> None:
         self._seed = seed
