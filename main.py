@@ -5,10 +5,11 @@ import sys
 from collections.abc import Sequence
 from typing import NoReturn
 
-from configs import load_settings, preset_names
+from configs import GAMES, load_settings, preset_names
 from engine import __version__
 from engine.errors import XianshouError
 from engine.settings import Settings, choices_of
+from protocols.console import Console, leave
 
 FLAGS = {
     "net": ("FILE|NAME", "an ONNX file or one of KataGo's nets; none means random playouts"),
@@ -39,11 +40,15 @@ def _add_engine_options(parser: argparse.ArgumentParser, suffix: str) -> None:
 
 
 def _parser() -> argparse.ArgumentParser:
-    parser = _Parser(prog="xianshou", description="A Go engine. With no command it speaks GTP.", allow_abbrev=False)
+    parser = _Parser(
+        prog="xianshou",
+        description="A Go and Xiangqi engine. With no command, the first line of input decides the protocol.",
+        allow_abbrev=False,
+    )
     parser.add_argument("--version", action="version", version=f"xianshou {__version__}")
-    parser.set_defaults(run=_gtp, config_after=[], set_after=[])
+    parser.set_defaults(run=_serve, config_after=[], set_after=[])
     _add_engine_options(parser, "")
-    commands = parser.add_subparsers(title="commands", metavar="COMMAND")
+    commands = parser.add_subparsers(title="commands", metavar="COMMAND", dest="command")
 
     def command(name: str, text: str, run: object) -> argparse.ArgumentParser:
         subparser = commands.add_parser(name, help=text, description=text, allow_abbrev=False)
@@ -51,31 +56,53 @@ def _parser() -> argparse.ArgumentParser:
         _add_engine_options(subparser, "_after")
         return subparser
 
-    command("gtp", "play and analyse Go over GTP", _gtp)
+    command("gtp", "play and analyse Go over GTP", _serve)
+    command("ucci", "play and analyse Xiangqi over UCCI", _serve)
+    command("uci", "play and analyse Xiangqi over UCI", _serve)
+    play = command("play", "play against the engine in this terminal", _play)
+    play.add_argument("game", choices=GAMES, type=str.lower)
+    play.add_argument("--side", help="yours: black or white in Go, red or black in Xiangqi; by default the first")
+    play.add_argument("--strength", metavar="N", default="10", help="from 1 to 10, the default")
+    play.add_argument("--size", metavar="N|WxH", help="of the Go board; by default 19 with a net, and 9 without")
+    play.add_argument("--handicap", metavar="N", type=int, default=0, help="Black's stones, or 1 to 4 in Xiangqi")
+    play.add_argument("--load", metavar="FILE", help="go on with a saved game")
+    play.add_argument("--ascii", action="store_true", help="letters for pieces and stones")
     bench = command("bench", "measure visits a second, and where the time goes", _bench)
+    bench.add_argument("game", nargs="?", default="go", choices=GAMES, type=str.lower)
     bench.add_argument("--katago", metavar="PATH", help="KataGo's program, to measure it on the same net and positions")
     bench.add_argument("--free", action="store_true", help="use a net that costs nothing, to time the search alone")
     return parser
 
 
-def _gtp(settings: dict[str, Settings], _: argparse.Namespace) -> None:
-    from protocols.console import Console
-    from protocols.gtp.server import Server
+def _serve(settings: dict[str, Settings], arguments: argparse.Namespace) -> None:
+    console = Console.standard()
+    protocol = arguments.command or console.first_word()
+    if protocol in ("ucci", "uci"):
+        from protocols.uci.server import Server as XiangqiServer
 
-    Server(settings["go"], Console.standard()).run()
+        XiangqiServer(settings["xiangqi"], console, ucci=protocol == "ucci").run()
+    from protocols.gtp.server import Server as GoServer
+
+    GoServer(settings["go"], console).run()
+
+
+def _play(settings: dict[str, Settings], arguments: argparse.Namespace) -> None:
+    from protocols.logs import start_logs
+    from protocols.terminal.start import play
+
+    start_logs(settings[arguments.game])
+    play(settings[arguments.game], arguments)
 
 
 def _bench(settings: dict[str, Settings], arguments: argparse.Namespace) -> None:
-    from lab.bench import bench
+    from lab.bench import bench_go, bench_xiangqi
     from protocols.logs import start_logs
 
-    start_logs(settings["go"])
-    bench(settings["go"], arguments.katago, arguments.free)
+    start_logs(settings[arguments.game])
+    (bench_go if arguments.game == "go" else bench_xiangqi)(settings[arguments.game], arguments.katago, arguments.free)
 
 
 def main(words: Sequence[str] | None = None) -> None:
-    from protocols.console import leave
-
     arguments = _parser().parse_args(words)
     flags = {name: getattr(arguments, name) for name in FLAGS if name in arguments}
     try:

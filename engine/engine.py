@@ -1,7 +1,7 @@
 """The Engine: an evaluator, its threads and a tree that lasts from move to move."""
 
 import math
-import os
+import random
 import time
 from collections.abc import Callable, Sequence
 from typing import Generic
@@ -14,12 +14,10 @@ from engine.settings import DEFAULT_SECONDS, Settings
 
 Watcher = Callable[[Search], bool]  # called about every POLL seconds; it returns True to stop the search
 POLL = 0.01
-MOST_DEFAULT_THREADS = 8
 
 
-def thread_count(settings: Settings) -> int:
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    return settings.threads or min(cores, MOST_DEFAULT_THREADS)
+def seed_of(settings: Settings) -> int:
+    return random.getrandbits(63) if settings.seed is None else settings.seed
 
 
 class Engine(Generic[P]):
@@ -29,14 +27,14 @@ class Engine(Generic[P]):
         self.settings = settings
         self.evaluator = evaluator
         self.tree = Tree(settings.tree_mb, evaluator.guided, evaluator.width)
-        self._workers = evaluator.workers(thread_count(settings))
+        self._workers = evaluator.workers(settings.thread_count)
 
     def configure(self, settings: Settings) -> None:
         """Take new settings, except for those that made the evaluator."""
         if settings.tree_mb != self.settings.tree_mb:
             self.tree = Tree(settings.tree_mb, self.evaluator.guided, self.evaluator.width)
         if settings.threads != self.settings.threads:
-            self._workers = self.evaluator.workers(thread_count(settings))
+            self._workers = self.evaluator.workers(settings.thread_count)
         self.settings = settings
 
     def forget(self) -> None:
@@ -61,8 +59,14 @@ class Engine(Generic[P]):
         self.forget()
 
     def think(
-        self, position: P, limits: Limits, watch: Watcher | None = None, restrictions: Sequence[Restriction] = ()
+        self,
+        position: P,
+        limits: Limits,
+        watch: Watcher | None = None,
+        restrictions: Sequence[Restriction] = (),
+        least: int = 1,
     ) -> Report:
+        """The report has `least` candidates, if there are as many moves."""
         self.tree.plant(position, self.settings, restrictions)
         self.prepare(position)
         search = Search(self.tree, self.evaluator, self._workers, limits)
@@ -71,4 +75,4 @@ class Engine(Generic[P]):
                 pass
         finally:
             search.finish()
-        return search.report()
+        return search.report(least=least)

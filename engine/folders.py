@@ -25,6 +25,10 @@ def named_nets() -> Path:
     return (_home() or _USER.user_data_path) / "nets"
 
 
+def saved_games() -> Path:
+    return (_home() or _USER.user_data_path) / "games"
+
+
 @cache
 def cache_folder() -> Path:
     """A writable folder for what can be made again: the user's cache, or else a temporary one."""

@@ -1,6 +1,7 @@
 """The one settings model, behind config files, flags and protocol commands. docs/settings.md describes each field."""
 
 import difflib
+import os
 from collections.abc import Mapping
 from typing import Annotated, Literal, get_args, get_origin
 
@@ -12,6 +13,7 @@ from engine.errors import InputError
 from engine.games.go.rules import parse_rules
 
 DEFAULT_SECONDS = 5.0  # for a move, when no clock, `seconds` or `visits` limits it
+MOST_DEFAULT_THREADS = 8
 MAX_KOMI = 400
 OneLine = Annotated[str, Meta(pattern=r"\A[^\x00-\x1f\x7f]+\Z", max_length=200)]
 
@@ -44,6 +46,10 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True):
     advantage: Annotated[float, Meta(ge=-3, le=3)] = 0.0
     chat: bool = False
 
+    lines: Annotated[int, Meta(ge=1, le=128)] = 1
+    move_limit: Annotated[int, Meta(ge=2, le=10_000)] = 120
+    input_format: Annotated[int, Meta(ge=0)] = 1
+
     name: OneLine = "Xianshou"
     version: OneLine = __version__
     log_level: Literal["debug", "info", "warning", "error"] = "info"
@@ -52,6 +58,11 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True):
     @property
     def has_net(self) -> bool:
         return self.net is not None and self.net.lower() != "none"
+
+    @property
+    def thread_count(self) -> int:
+        cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+        return self.threads or min(cores, MOST_DEFAULT_THREADS)
 
     def changed(self, changes: Mapping[str, object]) -> "Settings":
         """A copy with some fields replaced. Values may be text, and `default` restores a field."""
@@ -62,7 +73,7 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True):
         return settings
 
 
-FIXED_AT_LAUNCH = ("net", "device", "precision", "batch", "cache_mb", "seed", "log_level", "log_file")
+FIXED_AT_LAUNCH = ("net", "device", "precision", "batch", "cache_mb", "seed", "input_format", "log_level", "log_file")
 _FIELDS = {field.name: field for field in msgspec.structs.fields(Settings)}
 _FREE_TEXT = ("net", "rules", "name", "version", "log_file")
 

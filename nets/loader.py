@@ -3,9 +3,11 @@
 import hashlib
 from collections.abc import Callable, Sequence
 from functools import cached_property, partial
+from typing import TypeVar
 
 import llvmlite.binding
 import msgspec
+import onnx
 import onnxruntime
 from loguru import logger
 
@@ -13,12 +15,13 @@ from engine.errors import DeviceError, NetError
 from engine.settings import Settings
 from nets import quantise
 from nets.devices import CPU, DEVICES, GPUS, Device, is_installed, open_session, try_out
-from nets.files import NetFile
+from nets.files import NetFile, find_net, read_net
 from nets.native.runner import NativeRunner
 from nets.runner import Runner, SessionRunner
 from nets.store import remembered
 from nets.trial import Sample, Verdict, affordable, hold_trial, with_progress
 
+C = TypeVar("C")
 Sampler = Callable[[], Sequence[Sample]]
 CPU_WAYS = ("fp32", "fp32 by Winograd", "int16 by Winograd", "int8", "int8 with 7-bit weights")  # precision first
 GPU_WAYS = ("fp32", "fp16")
@@ -118,3 +121,29 @@ class Loader:
             return self.open(CPU, f"as {device.name} could not run this net ({error})", settings)
         logger.info("{} runs on {}, {}; {}{}", self._net.name, device.name, reason, runner.way, found)
         return runner
+
+
+def load_net(
+    settings: Settings,
+    inspect: Callable[[onnx.ModelProto], C],
+    samples: Callable[[C, int], Sequence[Sample]],
+    checked: Callable[[], None],
+) -> tuple[Runner, C] | None:
+    """The runner of the settings' net, if they name one, and what `inspect` has found in its graph."""
+    if not settings.has_net:
+        if settings.device != "auto":
+            choose_device(settings)
+        checked()
+        logger.info("no net, so random playouts run on the CPU; --net FILE is far stronger")
+        return None
+    path = find_net(str(settings.net))
+    device, reason = choose_device(settings)
+    try:
+        net = read_net(path)
+        found = inspect(net.model)
+        checked()
+        return Loader(net, partial(samples, found, 0), partial(samples, found, 1)).open(device, reason, settings), found
+    except DeviceError:
+        raise
+    except NetError as error:
+        raise NetError(f"net {path}: {error}") from None

@@ -10,12 +10,15 @@ import numpy as np
 from loguru import logger
 
 from engine.errors import NetError
+from engine.evaluator import P
 from engine.jit import Floats
+from engine.search.leaf import Leaf
+from nets.evaluator import NO_CACHE, Batch, evaluate_once
 from nets.runner import Feed, Runner
 
 T = TypeVar("T")
 MOST_WINRATE_ERROR, MOST_POLICY_ERROR = 0.025, 0.08
-SAMPLING_SECONDS, FEWEST_SAMPLES = 8.0, 16
+SAMPLES, FEWEST_SAMPLES, SAMPLING_SECONDS = 128, 16, 8.0
 TIMING_SECONDS = 0.3
 PROGRESS_SECONDS = 3.0
 
@@ -24,6 +27,18 @@ PROGRESS_SECONDS = 3.0
 class Sample:
     feed: Feed
     judge: Callable[[Runner], tuple[Floats, float]]  # the priors of the legal moves, and the win rate
+
+
+def sample_of(new_batch: Callable[[], Batch[P]], position: P) -> Sample | None:
+    """None if the rules settle the position without a net."""
+
+    def judge(runner: Runner) -> tuple[Floats, float]:
+        leaf, _ = evaluate_once(runner, new_batch(), position)
+        return leaf.priors[: leaf.count], (1 + float(leaf.outcome.result)) / 2
+
+    batch = new_batch()
+    batch.begin(position)
+    return Sample(batch.feed(1), judge) if batch.prepare(NO_CACHE, Leaf.array(1), 1) else None
 
 
 class Errors(msgspec.Struct, frozen=True):

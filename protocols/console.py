@@ -3,6 +3,7 @@
 import os
 import sys
 import threading
+import time
 from collections import deque
 from typing import BinaryIO, NoReturn, TextIO
 
@@ -18,6 +19,7 @@ def leave(status: int, message: str = "") -> NoReturn:
 
 
 class Line(str):
+    arrived = 0.0  # by `time.monotonic`
     cut = False  # it was longer than MAX_LINE, and only its start is kept
 
 
@@ -40,7 +42,7 @@ class Console:
         try:
             while data := source.readline(MAX_LINE + 1):
                 line = Line(data.decode("utf-8-sig", "replace").rstrip("\r\n"))
-                line.cut = len(data) > MAX_LINE
+                line.arrived, line.cut = time.monotonic(), len(data) > MAX_LINE
                 while len(data) > MAX_LINE and not data.endswith(b"\n"):
                     data = source.readline(MAX_LINE + 1)
                 with self._changed:
@@ -61,6 +63,15 @@ class Console:
         """The next line, if it has arrived."""
         with self._changed:
             return self._lines[0] if self._lines else None
+
+    def first_word(self) -> str:
+        """Wait for a line that is not blank, and leave it to be read."""
+        while True:
+            while not self.has_input(0.5):
+                pass
+            if (line := self.peek()) is None or line.strip():
+                return line.split()[0].lower() if line else ""
+            self.read()
 
     def read(self) -> Line | None:
         """Wait for the next line. None is the end of input."""

@@ -101,12 +101,24 @@ def game_of(rows, rules, komi=0.0):
 SEKI = [".X.O.OX..", "XXXOOOX..", "OOOXXXX..", "..OOX....", "..OOX...."]
 
 
-@pytest.mark.parametrize(("rules", "margin"), [("chinese", 10), ("japanese", 10), ("stone-scoring", 10)])
-def test_seki_with_an_eye_each(rules, margin):
-    game = game_of(SEKI, rules)
+def test_seki_with_an_eye_each():
+    game = game_of(SEKI, "japanese")
     counted = scoring.count(game)
     assert set(map(game.setup.name, counted.seki)) == {"B5", "A4", "B4", "C4", "D5", "F5", "D4", "E4", "F4"}
-    assert counted.margin == margin
+    assert counted.margin == 10
+
+
+@pytest.mark.parametrize(("rules", "margin"), [("chinese", 3), ("japanese", 3), ("stone-scoring", 1)])
+def test_group_tax(rules, margin):
+    """Black has two groups, with 12 points of area and 6 stones. White has one, with 9 and 6."""
+    assert scoring.count(game_of([".XO.OX."] * 3, rules)).margin == margin
+
+
+@pytest.mark.parametrize(("rules", "margin"), [("chinese", 2), ("japanese", 0)])
+def test_the_eye_of_a_seki_counts_only_by_area(rules, margin):
+    """Black's two single eyes, against none, beside two liberties that neither side can fill."""
+    game = game_of([".X.OO.X."], rules)
+    assert scoring.count(game).margin == margin
 
 
 @pytest.mark.parametrize(("rules", "margin"), [("chinese", 1), ("aga", 2), ("tromp-taylor", 4), ("japanese", 2)])

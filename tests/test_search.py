@@ -15,7 +15,7 @@ from engine.search.pool import NODE_BYTES
 from engine.search.search import Limits
 from engine.search.tree import Restriction
 from engine.settings import Settings
-from lab.bench import bench_games, free_engine
+from lab.bench.go import bench_games, free_engine
 
 
 @dataclass(frozen=True)
@@ -88,6 +88,14 @@ def test_the_tree_is_kept_for_the_same_game_only():
     kept = engine.think(Sticks(20, (best.move,)), Limits(1)).root
     assert (kept.visits, kept.utility) == (best.visits, -best.utility)
     assert engine.think(Sticks(21, (best.move,)), Limits(1)).root.visits == 1
+
+
+@pytest.mark.parametrize("guided", [True, False])
+@pytest.mark.parametrize(("sticks", "plies"), [(3, 1), (4, -2), (5, 3), (8, -4), (11, 5), (14, 7)])
+def test_wins_and_losses_are_proven_with_their_distance(guided, sticks, plies):
+    report = engine_of(Ignorant(guided), lines=2).think(Sticks(sticks), Limits(50_000))
+    best = report.candidates[0]
+    assert (report.root.mate, best.mate, best.winrate, len(best.line)) == (plies, plies, plies > 0, abs(plies))
 
 
 def test_restrictions_hold_to_their_depth():

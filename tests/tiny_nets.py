@@ -1,8 +1,11 @@
-"""Small nets of random weights in KataGo's file format, with every kind of block."""
+"""Small nets of random weights: in KataGo's file format with every kind of block, and in Px0's ONNX form."""
 
 import gzip
 
 import numpy as np
+import onnx
+
+from nets.graph import GraphWriter
 
 TRUNK, MID, POOLED, HEAD = 24, 20, 6, 10
 
@@ -98,4 +101,29 @@ def net_bytes(version, binary=True):
 
 def write_net(path, version):
     path.write_bytes(gzip.compress(net_bytes(version, ".bin" in path.suffixes), mtime=0))
+    return path
+
+
+def write_px0_net(path, wdl=True):
+    """Random weights behind the inputs and outputs of a Px0 net."""
+    dice, graph = np.random.default_rng(0), GraphWriter("px0")
+
+    def weights(*shape, inputs):
+        return dice.normal(0, inputs**-0.5, shape).astype(np.float32)
+
+    maps = "/input/planes"
+    for inputs in (124, 16):
+        maps = graph.add("Relu", graph.add("Conv", maps, weights(16, inputs, 3, 3, inputs=9 * inputs), pads=[1] * 4))
+    flat = graph.add("Flatten", graph.add("Conv", maps, weights(2, 16, 1, 1, inputs=16)))
+    graph.add("MatMul", flat, weights(180, 2062, inputs=180), output="/output/policy")
+    value = ("/output/wdl", 3) if wdl else ("/output/value", 1)
+    graph.add(
+        "Softmax" if wdl else "Tanh", graph.add("MatMul", flat, weights(180, value[1], inputs=900)), output=value[0]
+    )
+    planes, *outputs = (
+        onnx.helper.make_tensor_value_info(name, onnx.TensorProto.FLOAT, ["batch", *shape])
+        for name, *shape in (("/input/planes", 124, 10, 9), ("/output/policy", 2062), value)
+    )
+    net = onnx.helper.make_graph(graph.nodes, "px0", [planes], outputs, graph.constants)
+    onnx.save(onnx.helper.make_model(net, opset_imports=[onnx.helper.make_opsetid("", 17)], ir_version=8), path)
     return path

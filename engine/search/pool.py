@@ -8,7 +8,7 @@ import numpy as np
 
 from engine.jit import Array, Record, Records, clear_record, field, kernel
 from engine.search.backup import Estimate
-from engine.search.leaf import MAX_MOVES, Outcome
+from engine.search.leaf import MAX_MOVES, Outcome, sign
 
 NONE = 0  # the first node and the first chunk are never used
 CHUNK = 32
@@ -30,6 +30,7 @@ class Node(Record):
     waiting: int = field(np.int16)  # how many there are
     move: int = field(np.int16)  # that leads here
     map: int = field(np.int16)  # a child of the root: its ownership map, or NONE
+    proof: int = field(np.int16)  # see proof.py
     player: int = field(np.int8)  # to move
     expanded: bool = field(np.bool_)
     terminal: bool = field(np.bool_)
@@ -217,10 +218,10 @@ def promote(pool: Pool, nodes: Nodes, chunks: Chunks, move: int) -> bool:
 
 @kernel
 def widen_root(pool: Pool, nodes: Nodes, chunks: Chunks, least: int) -> None:
-    """Give the root `least` children, visited or not."""
+    """Give the root `least` children that are not proven to lose, visited or not."""
     child = nodes[pool.root].child
     while child != NONE:
-        least -= 1
+        least -= nodes[child].proof * sign(nodes[pool.root].player) >= 0
         child = nodes[child].sibling
     while least > 0 and nodes[pool.root].waiting > 0 and make_room(pool, nodes, chunks):
         sprout(pool, nodes, chunks, pool.root)

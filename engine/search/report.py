@@ -8,6 +8,7 @@ import numpy as np
 from engine.jit import Array, Floats, Records, kernel
 from engine.search.leaf import MAX_DEPTH, sign
 from engine.search.pool import NONE, Node, Nodes
+from engine.search.proof import PROVEN
 from engine.search.update import ROOT_MAP, Map
 
 CONFIDENCE = 2.0  # standard errors below the win rate
@@ -24,6 +25,7 @@ class Appraisal:
     score: float
     spread: float
     lead: float
+    mate: int  # the plies to a proven end, negative if it is a loss; 0 if none is proven
     ownership: Floats  # empty if the evaluator gives none
 
 
@@ -39,10 +41,13 @@ class Candidate(Appraisal):
 class Report:
     root: Appraisal
     candidates: list[Candidate]  # best first
+    playouts: int = 0  # the visits that this search has added
 
 
 @kernel
 def _outranks(node: Node, other: Node, view: int) -> bool:
+    if node.proof != other.proof:
+        return view * node.proof > view * other.proof
     if node.estimate.visits != other.estimate.visits:
         return node.estimate.visits > other.estimate.visits
     if node.estimate.value != other.estimate.value:
@@ -86,17 +91,19 @@ def trace_line(nodes: Nodes, index: int, line: Array) -> int:
     return length
 
 
-def _appraise(node: Node, mean: Map, view: int) -> Appraisal:
+def _appraise(node: Node, mean: Map, view: int, depth: int) -> Appraisal:
+    proof = view * int(node.proof)
     estimate, outcome = node.estimate, node.outcome
     visits = int(estimate.visits)
-    winrate = (1 + view * float(outcome.result)) / 2
+    winrate = float(proof > 0) if proof else (1 + view * float(outcome.result)) / 2
     error = math.sqrt((float(node.scatter) + PRIOR_SCATTER / max(visits, 1)) / max(visits, 1)) / 2
     return Appraisal(
         visits=visits,
         utility=view * float(estimate.value),
         winrate=winrate,
-        lcb=max(0.0, winrate - CONFIDENCE * error),
-        draw=float(outcome.draw),
+        lcb=max(0.0, winrate - CONFIDENCE * error * (not proof)),
+        draw=0.0 if proof else float(outcome.draw),
+        mate=int(math.copysign(PROVEN - abs(proof) + depth, proof)) if proof else 0,
         score=view * float(outcome.score),
         spread=float(outcome.spread),
         lead=view * float(outcome.lead),
@@ -109,13 +116,13 @@ def read_report(nodes: Nodes, maps: Records[Map], root: int, most: int) -> Repor
     view = sign(int(nodes[root].player))
     ranking = np.empty(len(maps), np.int64)
     line = np.empty((2, MAX_DEPTH), np.int64)
-    candidates = []
+    whole, candidates = _appraise(nodes[root], maps[ROOT_MAP], view, 0), []
     for index in ranking[: min(most, rank_children(nodes, root, ranking))].tolist():
         child = nodes[index]
         visits = int(child.estimate.visits)
-        values = vars(replace(_appraise(child if visits else nodes[root], maps[child.map], view), visits=visits))
+        values = vars(_appraise(child, maps[child.map], view, 1) if visits else replace(whole, visits=0, mate=0))
         moves, line_visits = line[:, : trace_line(nodes, index, line)].tolist()
         candidates.append(
             Candidate(**values, move=moves[0], prior=float(child.prior), line=moves, line_visits=line_visits)
         )
-    return Report(_appraise(nodes[root], maps[ROOT_MAP], view), candidates)
+    return Report(whole, candidates)

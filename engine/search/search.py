@@ -4,7 +4,7 @@ import math
 import threading
 import time
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from engine.evaluator import Evaluator, Interrupted, Worker
@@ -21,6 +21,7 @@ class Limits:
     visits: int | None = None  # of the root, those of earlier searches included
     deadline: float = math.inf  # by `time.monotonic`
     needs_move: bool = True  # if so, nothing stops the search before the root is evaluated
+    playouts: int | None = None  # the visits that this search may add
 
 
 class Search:
@@ -49,9 +50,13 @@ class Search:
         """Whether the root has been evaluated, so that there is something to report."""
         return self._tree.root_ready
 
+    @property
+    def is_proven(self) -> bool:
+        return self._tree.is_proven
+
     def report(self, most: int = MAX_MOVES, least: int = 1) -> Report:
         with self._changed:
-            return self._tree.report(most, least)
+            return replace(self._tree.report(most, least), playouts=self.playouts)
 
     def best_move(self) -> int | None:
         with self._changed:
@@ -103,6 +108,8 @@ class Search:
                 wanted = min(self._batch_size, 1 + visits // self._visits_per_leaf)
                 if tree.root_ready and self.limits.visits is not None:
                     wanted = min(wanted, self.limits.visits - visits - tree.pending)
+                if tree.root_ready and self.limits.playouts is not None:
+                    wanted = min(wanted, self.limits.playouts + self._inherited - visits - tree.pending)
                 if wanted > 0 and not tree.is_over and (count := tree.gather(leaves, wanted)):
                     return count
                 if not tree.pending:

@@ -7,18 +7,23 @@ import numpy as np
 from engine.jit import Record, Records, field, kernel
 from engine.search.leaf import MAX_DEPTH, Leaf, sign
 from engine.search.pool import NONE, Chunks, Node, Nodes, Pool, make_room, sprout
+from engine.search.proof import plies_left
 
 # PUCT, with the constants that KataGo's nets are tuned for.
 EXPLORATION_GROWTH, EXPLORATION_BASE = 0.45, 500.0
 URGENCY_CUT, ROOT_URGENCY_CUT = 0.2, 0.1
 UCB1_SCALE = 0.7
 VIRTUAL_LOSS = 1.0
+NOWHERE = -1  # every move of a node is settled
 
 
 class Selection(Record):
     guided: bool = field(np.bool_)  # by priors, with PUCT; otherwise UCB1
     exploration: float = field(np.float64)
     root_flattening: float = field(np.float64)  # the power that the root's priors are raised to
+    shortens: bool = field(np.bool_)  # once the root is won, look only for a quicker win
+    horizon: int = field(np.int64)  # the depth of such a win, or else MAX_DEPTH
+    hunter: int = field(np.int64)  # the sign of the player who looks for it, or else 0
 
 
 @kernel
@@ -42,44 +47,52 @@ def _first_play_urgency(nodes: Nodes, node: Node) -> float:
 
 
 @kernel
+def _is_settled(selection: Selection, child: Node, depth: int) -> bool:
+    """Whether a child at this depth is proven, and not by a win that is too slow to be of interest."""
+    if child.proof == 0:
+        return False
+    return child.proof * selection.hunter <= 0 or depth + plies_left(child.proof) <= selection.horizon
+
+
+@kernel
 def _flatten(prior: float, power: float) -> float:
     return prior if power == 1 else math.pow(prior, power)
 
 
 @kernel
-def _choose_puct(selection: Selection, nodes: Nodes, chunks: Chunks, node: Node) -> int:
-    """The child to visit, or NONE for the best move that has none yet."""
+def _choose_puct(selection: Selection, nodes: Nodes, chunks: Chunks, node: Node, depth: int) -> int:
+    """The child to visit, NONE for the best move that has none yet, or NOWHERE."""
     visits = node.estimate.visits + node.pending - 2  # neither the node's own evaluation nor this descent
     growth = EXPLORATION_GROWTH * math.log(1 + visits / EXPLORATION_BASE)
     reach = selection.exploration * (1 + growth) * math.sqrt(visits + 0.01)
     power = selection.root_flattening if node.parent == NONE else 1.0
     urgency = _first_play_urgency(nodes, node)
-    best, best_merit = NONE, -math.inf
+    best, best_merit = NOWHERE, -math.inf
     if node.waiting > 0:
-        best_merit = urgency + reach * _flatten(chunks[node.chunk].priors[node.cursor], power)
+        best, best_merit = NONE, urgency + reach * _flatten(chunks[node.chunk].priors[node.cursor], power)
     index = node.child
     while index != NONE:
         child = nodes[index]
         bonus = reach * _flatten(child.prior, power) / (1 + child.estimate.visits + child.pending)
         merit = _mean_with_losses(child, sign(node.player), urgency) + bonus
-        if merit >= best_merit:
+        if merit >= best_merit and not _is_settled(selection, child, depth):
             best, best_merit = index, merit
         index = child.sibling
     return best
 
 
 @kernel
-def _choose_ucb1(selection: Selection, nodes: Nodes, node: Node) -> int:
+def _choose_ucb1(selection: Selection, nodes: Nodes, node: Node, depth: int) -> int:
     if node.waiting > 0:
         return NONE
     reach = selection.exploration * UCB1_SCALE * math.sqrt(math.log(node.estimate.visits + node.pending))
-    best, best_merit = node.child, -math.inf
+    best, best_merit = NOWHERE, -math.inf
     index = node.child
     while index != NONE:
         child = nodes[index]
         bonus = reach / math.sqrt(child.estimate.visits + child.pending)
         merit = _mean_with_losses(child, sign(node.player), 0.0) + bonus
-        if merit > best_merit:
+        if merit > best_merit and not _is_settled(selection, child, depth):
             best, best_merit = index, merit
         index = child.sibling
     return best
@@ -90,11 +103,13 @@ def _descend(selection: Selection, pool: Pool, nodes: Nodes, chunks: Chunks, lea
     leaf.node, leaf.depth = pool.root, 0
     node = nodes[leaf.node]
     node.pending += 1
-    while node.expanded and leaf.depth < MAX_DEPTH:
+    while node.expanded and leaf.depth < selection.horizon:
         if selection.guided:
-            child = _choose_puct(selection, nodes, chunks, node)
+            child = _choose_puct(selection, nodes, chunks, node, leaf.depth + 1)
         else:
-            child = _choose_ucb1(selection, nodes, node)
+            child = _choose_ucb1(selection, nodes, node, leaf.depth + 1)
+        if child == NOWHERE:
+            return
         leaf.node = sprout(pool, nodes, chunks, leaf.node) if child == NONE else child
         node = nodes[leaf.node]
         node.pending += 1
@@ -111,6 +126,14 @@ def release(nodes: Nodes, index: int) -> None:
 
 
 @kernel
+def _set_horizon(selection: Selection, root: Node) -> None:
+    """No quicker win is sought than one in three plies: the evaluator would have seen a mate in one."""
+    hunting = selection.shortens and root.proof * sign(root.player) > 0
+    selection.hunter = sign(root.player) if hunting else 0
+    selection.horizon = min(plies_left(root.proof) - 2, MAX_DEPTH) if hunting else MAX_DEPTH
+
+
+@kernel
 def gather(selection: Selection, pool: Pool, nodes: Nodes, chunks: Chunks, leaves: Records[Leaf], wanted: int) -> int:
     """Fill up to `wanted` leaves and return how many.
 
@@ -118,10 +141,11 @@ def gather(selection: Selection, pool: Pool, nodes: Nodes, chunks: Chunks, leave
     elsewhere, and it is never backed up. `leaves` has twice `wanted` places: collisions are noted in the second half.
     """
     count = collisions = 0
-    while count < wanted and collisions < wanted and make_room(pool, nodes, chunks):
+    _set_horizon(selection, nodes[pool.root])
+    while selection.horizon > 1 and count < wanted and collisions < wanted and make_room(pool, nodes, chunks):
         leaf = leaves[count]
         _descend(selection, pool, nodes, chunks, leaf)
-        if nodes[leaf.node].pending > 1 and not nodes[leaf.node].terminal:
+        if leaf.node == pool.root or (nodes[leaf.node].pending > 1 and not nodes[leaf.node].terminal):
             leaves[wanted + collisions].node = leaf.node
             collisions += 1
         else:

@@ -7,7 +7,7 @@ import numpy as np
 
 from engine.evaluator import Position
 from engine.jit import Records
-from engine.search import backup, pool, select, update
+from engine.search import backup, pool, proof, select, update
 from engine.search.leaf import MAX_MOVES, Leaf
 from engine.search.report import Report, best_child, read_report
 from engine.settings import Settings
@@ -63,7 +63,7 @@ class Tree:
     def plant(self, position: Position, settings: Settings, restrictions: Sequence[Restriction] = ()) -> None:
         """Make `position` the root, keeping what is known about it."""
         premises = (position.origin, settings.backup, tuple(restrictions), position.moves if restrictions else None)
-        if premises != self._premises or not self._advance(position.moves) or self._has_drifted():
+        if premises != self._premises or not self._advance(position.moves) or self._is_stale():
             self.clear()
         self._premises, self._moves = premises, position.moves
         self._closed_until = _closed_until(restrictions)
@@ -73,6 +73,8 @@ class Tree:
         self._selection.root_flattening = 1 / (1 + 4 * settings.wide_root)
         self._root = self._nodes[self._pool.root]
         self._root.player = position.player
+        self._root.proof = proof.proof_from_children(self._nodes, self._root)  # pruning may have taken its evidence
+        self._selection.shortens = settings.lines == 1
         self.root_ready = False
 
     def _advance(self, moves: tuple[int, ...]) -> bool:
@@ -90,9 +92,13 @@ class Tree:
         root.leaves, root.points, root.ownership = kept.leaves, kept.points, kept.ownership
         self._learning.maps_used = 0
 
-    def _has_drifted(self) -> bool:
-        drift = self._nodes[self._pool.root].outcome.score - self._learning.score_centre
-        return abs(drift) > CENTRE_DRIFT * self._learning.score_scale
+    def _is_stale(self) -> bool:
+        """Whether the root was taken for the end of the game, or its score has left the centre behind."""
+        root = self._nodes[self._pool.root]
+        return (
+            bool(root.terminal)
+            or abs(root.outcome.score - self._learning.score_centre) > CENTRE_DRIFT * self._learning.score_scale
+        )
 
     @property
     def visits(self) -> int:
@@ -106,6 +112,10 @@ class Tree:
     def is_over(self) -> bool:
         """Whether there is nothing to search."""
         return self.root_ready and bool(self._root.terminal)
+
+    @property
+    def is_proven(self) -> bool:
+        return bool(self._root.proof)
 
     @property
     def bytes_per_node(self) -> float:

@@ -8,6 +8,7 @@ from engine.jit import Array, Record, Records, clear_record, field, kernel, wide
 from engine.search.backup import learn
 from engine.search.leaf import MAP_SIZE, MAX_MOVES, Leaf, Outcome
 from engine.search.pool import NONE, Chunks, Node, Nodes, Pool, find_child, make_room, set_edges
+from engine.search.proof import prove
 
 # Two curves value the score: a wide one about zero, and a narrow one about the score that the tree began with.
 WIDE_WEIGHT, WIDE_SCALE = 0.1, 2.0
@@ -185,3 +186,5 @@ def apply(
         if is_root:
             learning.score_centre = leaf.outcome.score
         _back_up(learning, pool, nodes, maps, leaf)
+        if node.terminal and learning.score_scale == 0 and abs(leaf.outcome.result) == 1:
+            prove(nodes, wide(leaf.node), leaf.outcome.result)

@@ -12,7 +12,8 @@ from engine.games.go.state import FINISHED, SIMPLE, VOID, State, final_margin, l
 from engine.jit import Array, Floats, Record, Records, field, kernel, mix
 from engine.search.leaf import Leaf, Outcome, set_margin, sign, softmax
 from nets.cache import Entry, recall, store
-from nets.go.contract import GLOBALS, PLANES, Contract
+from nets.evaluator import NOT_A_NUMBER
+from nets.go.contract import GLOBALS, OUTPUTS, PLANES, Contract
 from nets.go.planes import SYMMETRIES, Scene, cell_table, encode, position_key
 
 LADDER_MEMO = 1 << 13
@@ -137,7 +138,9 @@ def finish_rows(
     return True
 
 
-class Batch:
+class GoBatch:
+    outputs = OUTPUTS
+
     def __init__(
         self, contract: Contract, size: int, seed: int = 0, symmetry: int = ANY_SYMMETRY, optimism: float = 0
     ) -> None:
@@ -150,7 +153,7 @@ class Batch:
         self._frames, self._memo, self._rows = Frame.array(FRAMES), Ladders.array(LADDER_MEMO), Row.array(size)
         self._board = (0, 0)
 
-    def begin(self, root: GoPosition) -> None:
+    def begin(self, root: GoPosition) -> tuple[int, int]:
         self._root, self._log = root.snapshot, root.working_log()
         if root.size != self._board:
             width, height = self._contract.canvas(*root.size)
@@ -158,9 +161,9 @@ class Batch:
             self._spatial = np.zeros((self._size, PLANES, height, width), np.float32)
             self._global = np.zeros((self._size, GLOBALS, 1, 1), np.float32)
             self._flat = self._spatial.reshape(self._size, PLANES, -1), self._global.reshape(self._size, GLOBALS)
+        return root.size
 
     def prepare(self, cache: Records[Entry], leaves: Records[Leaf], count: int) -> int:
-        """Returns how many rows the net has to evaluate."""
         space = self._desk, self._root, self._log, self._frames, self._memo, self._cells
         return prepare_rows(*space, cache, leaves, count, self._rows, *self._flat)
 
@@ -177,4 +180,4 @@ class Batch:
         ownership = np.tanh(ownership * self._contract.multipliers["outputScale"])
         space = self._desk, self._root, self._cells
         if not finish_rows(*space, cache, leaves, self._rows, used, policy, passing, value, score, ownership):
-            raise NetError("the net's output is not a number; if it runs at fp16, try --precision fp32")
+            raise NetError(NOT_A_NUMBER)

@@ -2,20 +2,19 @@
 
 import math
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
-from engine.evaluator import Worker
 from engine.games.go.position import GoPosition
-from engine.jit import Floats, Records
+from engine.jit import Floats
 from engine.search.leaf import Leaf
-from nets.cache import Entry, clear, new_cache
-from nets.go.batch import Batch
+from nets.evaluator import NetEvaluator, evaluate_once
+from nets.go.batch import GoBatch
 from nets.go.contract import OUTPUTS, Contract
-from nets.runner import Runner, Stop
+from nets.runner import Runner
 
 TREE_WIDTH = 64
-NO_CACHE = Entry.array(0)
 
 
 @dataclass(frozen=True)
@@ -42,51 +41,12 @@ def _forecasts(contract: Contract, score: Floats) -> dict[str, float]:
     return forecasts
 
 
-def evaluate_once(
-    runner: Runner, contract: Contract, position: GoPosition, symmetry: int, optimism: float = 0
-) -> RawOutput:
-    batch, leaves = Batch(contract, 1, symmetry=symmetry, optimism=optimism), Leaf.array(1)
-    batch.begin(position)
-    outputs = runner.run(OUTPUTS, batch.feed(batch.prepare(NO_CACHE, leaves, 1)))
-    batch.finish(NO_CACHE, leaves, 1, outputs)
-    return RawOutput(leaves[0], _forecasts(contract, outputs[OUTPUTS.index("OutputScoreValue")]))
-
-
-class GoNet:
-    guided = True
-    width = TREE_WIDTH
-
+class GoNet(NetEvaluator[GoPosition]):
     def __init__(self, runner: Runner, contract: Contract, cache_mb: int, seed: int) -> None:
-        self.runner, self.contract, self.seed = runner, contract, seed
-        self.batch_size, self.visits_per_leaf = runner.batch_size, runner.visits_per_leaf
-        self.cache = new_cache(cache_mb)
-
-    def clear_cache(self) -> None:
-        clear(self.cache)
-
-    def workers(self, threads: int) -> list[Worker[GoPosition]]:
-        return [NetWorker(self) for _ in range(self.runner.worker_count(threads))]
+        super().__init__(runner, partial(GoBatch, contract, seed=seed), TREE_WIDTH, cache_mb)
+        self.contract = contract
 
     def raw(self, position: GoPosition, symmetry: int = 0, optimism: float = 0) -> RawOutput:
-        return evaluate_once(self.runner, self.contract, position, symmetry, optimism)
-
-
-class NetWorker:
-    def __init__(self, net: GoNet) -> None:
-        self._net = net
-        self._batch = Batch(net.contract, net.batch_size, net.seed)
-        self._stop = Stop()
-
-    def begin(self, root: GoPosition) -> None:
-        self._batch.begin(root)
-        self._stop.set(False)
-        self._net.runner.rehearse(root.size, self._batch.feed)
-
-    def evaluate(self, leaves: Records[Leaf], count: int) -> None:
-        runner, cache = self._net.runner, self._net.cache
-        if used := self._batch.prepare(cache, leaves, count):
-            outputs = runner.run(OUTPUTS, self._batch.feed(runner.padded(used)), self._stop)
-            self._batch.finish(cache, leaves, used, outputs)
-
-    def interrupt(self) -> None:
-        self._stop.set(True)
+        batch = GoBatch(self.contract, 1, symmetry=symmetry, optimism=optimism)
+        leaf, outputs = evaluate_once(self.runner, batch, position)
+        return RawOutput(leaf, _forecasts(self.contract, outputs[OUTPUTS.index("OutputScoreValue")]))

@@ -8,17 +8,12 @@ from engine.games.go.game import GoGame, Setup
 from engine.games.go.position import GoPosition
 from engine.games.go.rules import Rules
 from engine.games.go.sgf import read_game
-from engine.jit import Floats
-from engine.search.leaf import Leaf
-from nets.go.batch import Batch
+from nets.go.batch import GoBatch
 from nets.go.contract import Contract
-from nets.go.evaluator import NO_CACHE, evaluate_once
 from nets.go.planes import SYMMETRIES
-from nets.runner import Runner
-from nets.trial import Sample
+from nets.trial import SAMPLES, Sample, sample_of
 
 GAMES = Path(__file__).with_name("samples.sgf")  # one game a line
-SAMPLES = 128
 
 
 def sample_games() -> list[GoGame]:
@@ -50,16 +45,9 @@ def sample_positions(contract: Contract, half: int) -> list[GoPosition]:
     return positions[:SAMPLES]
 
 
-def _judge(contract: Contract, position: GoPosition, symmetry: int, runner: Runner) -> tuple[Floats, float]:
-    leaf = evaluate_once(runner, contract, position, symmetry).leaf
-    return leaf.priors[: leaf.count], (1 + float(leaf.outcome.result)) / 2
-
-
 def samples(contract: Contract, half: int) -> list[Sample]:
-    found = []
-    for index, position in enumerate(sample_positions(contract, half)):
-        batch = Batch(contract, 1, symmetry=index % SYMMETRIES)
-        batch.begin(position)
-        feed = batch.feed(batch.prepare(NO_CACHE, Leaf.array(1), 1))
-        found.append(Sample(feed, partial(_judge, contract, position, index % SYMMETRIES)))
-    return found
+    positions = enumerate(sample_positions(contract, half))
+    found = (
+        sample_of(partial(GoBatch, contract, 1, symmetry=index % SYMMETRIES), position) for index, position in positions
+    )
+    return [sample for sample in found if sample]

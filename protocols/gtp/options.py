@@ -5,7 +5,6 @@ from collections.abc import Mapping
 
 import msgspec
 
-from engine.engine import thread_count
 from engine.errors import InputError
 from engine.games.go.rules import parse_rules, rules_name
 from engine.settings import FIXED_AT_LAUNCH, Settings, field_name
@@ -46,7 +45,7 @@ def _field(name: str) -> str:
 
 def _value(session: Session, name: str) -> object:
     live = {
-        "threads": thread_count(session.settings),
+        "threads": session.settings.thread_count,
         "komi": session.game.komi,
         "rules": rules_name(session.game.rules),
     }

@@ -19,6 +19,7 @@ from engine.games.go.board import (
     Board,
     Colour,
     Move,
+    Point,
     add_stone,
     column_and_row,
     empty_board,
@@ -44,9 +45,12 @@ class Setup:
     stones: tuple[Turn, ...] = ()
     player: Colour = BLACK  # who moves first
 
-    def board(self) -> Board:
+    def check_size(self) -> None:
         if not (MIN_SIZE <= self.width <= MAX_SIZE and MIN_SIZE <= self.height <= MAX_SIZE):
             raise InputError(f"unacceptable size: each side must be from {MIN_SIZE} to {MAX_SIZE}")
+
+    def board(self) -> Board:
+        self.check_size()
         board = empty_board(self.width, self.height)
         for colour, point in self.stones:
             if board.stone[point] != EMPTY:
@@ -182,6 +186,10 @@ class GoGame:
         moves = np.zeros(MAX_MOVES, np.int16)
         count = list_moves(state, self._log, moves, np.zeros(POINTS, np.int8))
         return [int(move) for move in moves[:count]]
+
+    def is_suicide(self, point: Point) -> bool:
+        """Whether the rules on suicide close this empty point to the player to move."""
+        return not is_playable(self.board, point, self.player, self.rules.suicide)
 
     def diagram(self) -> str:
         width, height = self.setup.width, self.setup.height

@@ -11,9 +11,9 @@ from engine.errors import InputError
 from engine.games.go.board import BLACK, EMPTY, PASS, WHITE, Move, Point, column_and_row, point_at
 from engine.games.go.game import GoGame, Setup
 from engine.games.go.rules import Rules, parse_rules, rules_name
+from engine.records import read_record
 from engine.settings import Settings
 
-MAX_BYTES = 16 << 20
 MAX_SET_UPS = 1000
 Node = dict[str, list[bytes]]
 _PLACED = {"AB": BLACK, "AW": WHITE, "AE": EMPTY}
@@ -111,25 +111,20 @@ def read_game(data: bytes, rules: Rules, komi: float, before_move: int | None = 
 
 
 def load_game(path: Path, rules: Rules, komi: float, before_move: int | None = None) -> GoGame:
-    try:
-        with path.open("rb") as file:
-            data = file.read(MAX_BYTES + 1)
-    except OSError as error:
-        raise InputError(f"{path}: {error.strerror}") from None
-    if len(data) > MAX_BYTES:
-        raise InputError(f"a record may be {MAX_BYTES >> 20} MB at most")
-    return read_game(data, rules, komi, before_move)
+    return read_game(read_record(path), rules, komi, before_move)
 
 
 def _letters(move: Move) -> bytes:
     return b"" if move == PASS else bytes(97 + index for index in column_and_row(move))
 
 
-def write_game(game: GoGame) -> str:
+def write_game(game: GoGame, result: str | None = None) -> str:
     """One line of SGF."""
     setup = game.setup
     size = str(setup.width) if setup.width == setup.height else f"{setup.width}:{setup.height}"
     facts = {"FF": "4", "GM": "1", "SZ": size, "KM": f"{game.komi:g}", "RU": rules_name(game.rules)}
+    if result:
+        facts["RE"] = result
     if setup.stones and game.handicap:
         facts["HA"] = str(game.handicap)
     if setup.stones or setup.player != BLACK:

@@ -1,0 +1,1 @@
+"""Xiangqi: board, rules, notations and playouts."""

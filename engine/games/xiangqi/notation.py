@@ -1,0 +1,100 @@
+"""Moves as people write them: coordinates (h2e2), WXF (C2.5) and Chinese (炮二平五)."""
+
+import re
+import unicodedata
+
+from engine.errors import IllegalMoveError, InputError
+from engine.games.xiangqi.board import (
+    ADVISOR,
+    ELEPHANT,
+    FILE_OF,
+    FILES,
+    PAWN,
+    RANK_OF,
+    RANKS,
+    RED,
+    Move,
+    Square,
+    ends,
+    square_at,
+)
+from engine.games.xiangqi.fen import SIDES
+from engine.games.xiangqi.game import XiangqiGame, move_name, read_coordinates
+
+WXF_LETTERS = "RACPHEK"
+CHARACTERS = "车仕炮兵马相帅?车士炮卒马象将?"  # [piece]
+NUMERALS = "一二三四五六七八九"
+_SYNONYMS = {
+    "R": "车車俥",
+    "A": "仕士G",
+    "C": "炮砲包",
+    "P": "兵卒",
+    "H": "马馬傌N",
+    "E": "相象B",
+    "K": "帅帥将將",
+    "+": "进進前",
+    "-": "退后後",
+    ".": "平中=",
+} | {str(number): numeral for number, numeral in enumerate(NUMERALS, 1)}
+_TO_WXF = str.maketrans({synonym: symbol for symbol, synonyms in _SYNONYMS.items() for synonym in synonyms})
+
+
+def _file_number(square: Square, side: int) -> int:
+    """Each side counts files from its own right."""
+    return FILES - int(FILE_OF[square]) if side == RED else int(FILE_OF[square]) + 1
+
+
+def _tandem(game: XiangqiGame, source: Square) -> list[Square]:
+    """The pieces like this one on its file, the foremost first."""
+    file, piece = int(FILE_OF[source]), game.board.piece
+    squares = [square for rank in range(RANKS) if piece[square := square_at(file, rank)] == piece[source]]
+    return squares[::-1] if game.player == RED else squares
+
+
+def spellings(game: XiangqiGame, move: Move) -> list[str]:
+    """The WXF forms that may mean a legal move, the proper one first."""
+    (source, target), side = ends(move), game.player
+    kind = int(game.board.piece[source]) & 7
+    ahead = int(RANK_OF[target] - RANK_OF[source]) * (1 if side == RED else -1)
+    extent = abs(ahead) if FILE_OF[source] == FILE_OF[target] else _file_number(target, side)
+    letter, file, tandem = WXF_LETTERS[kind], _file_number(source, side), _tandem(game, source)
+    names = [f"{letter}{file}"]
+    if len(tandem) > 1:
+        place = tandem.index(source)
+        mark = "+" if place == 0 else "-" if place == len(tandem) - 1 else "." if len(tandem) == 3 else str(place + 1)
+        marked = [f"{mark}{letter}", *([f"{letter}{mark}"] if mark in "+-." else [])]
+        if kind == PAWN:
+            crowded = (game.board.piece == game.board.piece[source]).nonzero()[0].tolist()
+            two_files = any(len(_tandem(game, other)) > 1 for other in crowded if other not in tandem)
+            marked = [f"{mark}{file}"] * two_files + marked + [f"{mark}{file}", f"{place + 1}{letter}"]
+        names = names + marked if kind in (ADVISOR, ELEPHANT) else marked + names
+    return [f"{name}{'+' if ahead > 0 else '-' if ahead < 0 else '.'}{extent}" for name in names]
+
+
+def in_chinese(game: XiangqiGame, move: Move) -> str:
+    first, second, direction, extent = list(spellings(game, move)[0])
+    digits = dict(zip("123456789", NUMERALS if game.player == RED else "１２３４５６７８９", strict=True))
+    pieces = dict(zip(WXF_LETTERS, CHARACTERS[8 * game.player :], strict=False))
+    name = digits | pieces | {"+": "前", "-": "后", ".": "中"}
+    return name[first] + name[second] + {"+": "进", "-": "退", ".": "平"}[direction] + digits[extent]
+
+
+def read_move(game: XiangqiGame, text: str) -> Move:
+    """A legal move, in any notation."""
+    typed = "".join(unicodedata.normalize("NFKC", text).split())
+    if re.fullmatch(r"[a-z][0-9]+-?[a-z][0-9]+", typed.lower()):
+        try:
+            game.after([move := read_coordinates(typed)])
+        except IllegalMoveError as error:
+            raise IllegalMoveError(f"{typed} is illegal: {error}") from None
+        return move
+    wxf = typed.upper().translate(_TO_WXF)
+    if not re.fullmatch(rf"[{WXF_LETTERS}1-9+.-]{{2}}[+.-][1-9]", wxf):
+        raise InputError(f"{text[:20]!r} is not a move; write one like h2e2, C2.5 or 炮二平五")
+    moves = [move for move in game.legal_moves() if wxf in spellings(game, move)]
+    if len(moves) > 1:
+        raise InputError(f"{typed} could be {' or '.join(map(move_name, moves))}")
+    if not moves:
+        hint = "the king is in check" if game.state.checked else "files count from the mover's right"
+        raise IllegalMoveError(f"{SIDES[game.player]} has no legal move {typed}; {hint}")
+    return moves[0]

@@ -1,0 +1,22 @@
+"""What a Xiangqi player decides beyond the search: when a move needs no more thought."""
+
+import time
+
+from engine.games.xiangqi.game import XiangqiGame
+from engine.search.search import Search
+
+PROVEN_SHARE = 0.25  # of a move's time, spent looking for a quicker mate than the one in hand
+FORCED_PLAYOUTS = 16  # enough to guess the reply to an only move
+
+
+class Haste:
+    """A watcher for a search on the clock."""
+
+    def __init__(self, game: XiangqiGame) -> None:
+        self._forced = len(game.legal_moves()) == 1
+
+    def __call__(self, search: Search) -> bool:
+        if self._forced:
+            return search.playouts >= FORCED_PLAYOUTS
+        spent, allowed = time.monotonic() - search.started, search.limits.deadline - search.started
+        return spent > PROVEN_SHARE * allowed and search.is_proven

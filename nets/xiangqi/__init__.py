@@ -1,0 +1,1 @@
+"""Xiangqi nets in the ONNX form of Px0, the Xiangqi port of Leela Chess Zero."""

@@ -1,0 +1,161 @@
+"""One batch's way through a Px0 net."""
+
+import math
+
+import numpy as np
+
+from engine.errors import NetError
+from engine.games.xiangqi.board import BLACK, FILE_OF, FILES, MEN, OFF, RANK_OF, RANKS, RED
+from engine.games.xiangqi.game import read_coordinates
+from engine.games.xiangqi.position import XiangqiPosition, reach, set_result
+from engine.games.xiangqi.rules import Line, Referee, XiangqiState
+from engine.jit import Array, Floats, Record, Records, field, kernel, mix, wide
+from engine.search.leaf import Leaf, sign, softmax
+from nets.cache import Entry, recall, store
+from nets.evaluator import NOT_A_NUMBER
+from nets.xiangqi.contract import INPUT, PLANES, policy_moves
+
+HISTORY, STEP_PLANES = 8, 15
+THEIRS, REPEATED = 7, 14  # within a step
+BLACK_MOVES, CLOCK, ONES = 120, 121, 123
+TEMPERATURE = 1.359
+AREA = RANKS * FILES
+CELL = np.array([RANK_OF * FILES + FILE_OF, (RANKS - 1 - RANK_OF) * FILES + FILE_OF], np.int16)  # [mover, square]
+
+
+def _policy_index() -> Array:
+    """[mover, move] Black's ranks are flipped, and its files are not."""
+    table = np.zeros((2, 1 << 14), np.int16)
+    flip = str.maketrans("0123456789", "9876543210")
+    for index, name in enumerate(policy_moves()):
+        table[RED, read_coordinates(name)] = table[BLACK, read_coordinates(name.translate(flip))] = index
+    return table
+
+
+POLICY_INDEX = _policy_index()
+
+
+class XiangqiDesk(Record):
+    """One worker's constants and working space."""
+
+    referee: Referee = field(Referee.layout)
+    draft: Entry = field(Entry.layout)
+    root: int = field(np.int64)  # its ply
+    from_start: bool = field(np.bool_)
+
+
+class XiangqiRow(Record):
+    leaf: int = field(np.int64)
+    key: int = field(np.int64)
+    marked: int = field(np.int64)
+    marks: Array = field(np.int16, HISTORY * 2 * MEN)  # its pieces' places, since wiping just those is much quicker
+    filled: Array = field(np.float32, PLANES)  # [plane] the value that it is filled with
+
+
+@kernel
+def _fill(row: XiangqiRow, planes: Array, plane: int, value: float) -> None:
+    if row.filled[plane] != value:
+        row.filled[plane] = value
+        for cell in range(AREA):
+            planes[plane * AREA + cell] = value
+
+
+@kernel
+def _mark_pieces(row: XiangqiRow, planes: Array, first: int, state: XiangqiState, mover: int) -> None:
+    marked = row.marked
+    for man in range(2 * MEN):
+        square = state.board.square[man]
+        if square != OFF:
+            plane = first + (state.board.piece[square] & 7) + THEIRS * (man // MEN ^ mover)
+            row.marks[marked] = place = np.uint16(plane * AREA + CELL[mover, square])
+            planes[place] = 1
+            marked += 1
+    row.marked = marked
+
+
+@kernel
+def _encode(desk: XiangqiDesk, line: Line, ply: int, row: XiangqiRow, planes: Array) -> None:
+    """History from before the game is blank if it began as usual, and otherwise repeats its first position."""
+    mover = wide(line[ply].board.player)
+    for index in range(row.marked):
+        planes[np.uint16(row.marks[index])] = 0
+    row.marked = 0
+    for age in range(HISTORY):
+        state = line[max(ply - age, 0)]
+        if age <= ply or not desk.from_start:
+            _mark_pieces(row, planes, age * STEP_PLANES, state, mover)
+        _fill(row, planes, age * STEP_PLANES + REPEATED, 1.0 if state.repeats else 0.0)
+    for plane, value in ((BLACK_MOVES, float(mover)), (CLOCK, float(line[ply].clock)), (ONES, 1.0)):
+        _fill(row, planes, plane, value)
+
+
+@kernel
+def encode_leaves(
+    desk: XiangqiDesk,
+    line: Line,
+    cache: Records[Entry],
+    leaves: Records[Leaf],
+    count: int,
+    rows: Records[XiangqiRow],
+    planes: Array,
+) -> int:
+    """Positions share an evaluation whatever their history. What the rules decide is never cached."""
+    used = 0
+    for index in range(count):
+        leaf, row = leaves[index], rows[used]
+        if reach(desk.referee, line, desk.root, leaf):
+            state = line[desk.root + leaf.depth]
+            row.leaf, row.key = index, state.board.hash ^ mix(-1 - 2 * state.clock - (state.repeats > 0))
+            if len(cache) == 0 or not recall(cache, row.key, leaf, desk.draft):
+                _encode(desk, line, desk.root + leaf.depth, row, planes[used])
+                used += 1
+    return used
+
+
+@kernel
+def decode_leaves(
+    desk: XiangqiDesk,
+    cache: Records[Entry],
+    leaves: Records[Leaf],
+    rows: Records[XiangqiRow],
+    used: int,
+    policy: Array,
+    value: Array,
+) -> bool:
+    """`value` [row] is win, draw and loss, or one number. It returns False at an output that is not a number."""
+    for index in range(used):
+        leaf = leaves[rows[index].leaf]
+        for choice in range(leaf.count):
+            leaf.priors[choice] = policy[index, POLICY_INDEX[leaf.player, leaf.moves[choice]]] * (1 / TEMPERATURE)
+        softmax(leaf.priors, leaf.count)
+        result, draw = float(value[index, 0]), 0.0
+        if value.shape[1] == 3:
+            result, draw = result - value[index, 2], value[index, 1]
+        if not math.isfinite(leaf.priors[0] + result + draw):
+            return False
+        set_result(leaf.outcome, sign(wide(leaf.player)) * min(max(result, -1.0), 1.0), draw)
+        if len(cache) > 0:
+            store(cache, rows[index].key, leaf, desk.draft)
+    return True
+
+
+class XiangqiBatch:
+    def __init__(self, outputs: tuple[str, str], size: int) -> None:
+        self.outputs = outputs
+        self._desk, self._rows = XiangqiDesk.new(), XiangqiRow.array(size)
+        self._planes = np.zeros((size, PLANES * AREA), np.float32)
+
+    def begin(self, root: XiangqiPosition) -> None:
+        desk, self._line = self._desk, root.working_line()
+        desk.root, desk.from_start, desk.referee.move_limit = len(root.moves), root.from_start, root.move_limit
+
+    def prepare(self, cache: Records[Entry], leaves: Records[Leaf], count: int) -> int:
+        return encode_leaves(self._desk, self._line, cache, leaves, count, self._rows, self._planes)
+
+    def feed(self, rows: int) -> dict[str, Floats]:
+        return {INPUT: self._planes[:rows].reshape(rows, PLANES, RANKS, FILES)}
+
+    def finish(self, cache: Records[Entry], leaves: Records[Leaf], used: int, outputs: list[Floats]) -> None:
+        policy, value = outputs
+        if not decode_leaves(self._desk, cache, leaves, self._rows, used, policy, value):
+            raise NetError(NOT_A_NUMBER)

@@ -1,0 +1,1 @@
+"""Playing either game in a terminal."""

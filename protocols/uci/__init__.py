@@ -1,0 +1,1 @@
+"""UCCI and UCI for Xiangqi. They are near enough to share one loop."""

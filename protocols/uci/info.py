@@ -1,0 +1,48 @@
+"""Analysis lines, in the form that Xiangqi front ends read: `info depth` first, `nps` always, and `pv` last."""
+
+import math
+
+from engine.games.xiangqi.game import XiangqiGame, move_name
+from engine.games.xiangqi.rollouts import MATERIAL_SCALE
+from engine.search.report import Appraisal, Candidate, Report
+from protocols.uci.options import Options
+from protocols.uci.order import depth_of
+
+UCCI_MATE, UCCI_RULE_WIN = 10_000, 9_000
+CENTIPAWNS = 4  # to one of UCCI's points, a hundred of which make a horse
+MOST_SURE = 0.9999
+
+
+def points(found: Appraisal) -> int:
+    return round(MATERIAL_SCALE * math.atanh(max(-MOST_SURE, min(MOST_SURE, 2 * found.winrate - 1))))
+
+
+def score(found: Candidate, game: XiangqiGame, ucci: bool) -> str:
+    """A win by the repetition rules is a large score and not a mate, which would confuse."""
+    if not found.mate:
+        return str(points(found)) if ucci else f"cp {CENTIPAWNS * points(found)}"
+    plies, side = abs(found.mate), 1 if found.mate > 0 else -1
+    ending = game.after(found.line).verdict()
+    if ending.is_over and not ending.is_mate:
+        return f"{'' if ucci else 'cp '}{side * (UCCI_RULE_WIN - plies)}"
+    return str(side * (UCCI_MATE - plies)) if ucci else f"mate {side * ((plies + 1) // 2)}"
+
+
+def _wdl(found: Candidate) -> str:
+    win, loss = (round(1000 * max(0, share - found.draw / 2)) for share in (found.winrate, 1 - found.winrate))
+    return f" wdl {win} {max(0, 1000 - win - loss)} {min(loss, 1000 - win)}"
+
+
+def info_lines(report: Report, game: XiangqiGame, options: Options, seconds: float) -> list[str]:
+    milliseconds, depth = max(1, round(1000 * seconds)), depth_of(report.root.visits)
+    effort = f"nodes {report.playouts} nps {1000 * report.playouts // milliseconds} time {milliseconds}"
+    lines = [f"info time {milliseconds} nodes {report.playouts}"] if options.ucci else []
+    for rank, found in enumerate(report.candidates[: options.settings.lines], 1):
+        value = f"score {score(found, game, options.ucci)}{_wdl(found) if options.show_wdl else ''}"
+        if options.ucci:
+            value += f" multipv {rank}" * (options.settings.lines > 1)
+        else:
+            value = f"seldepth {len(found.line)} multipv {rank} {value}"
+        line = " ".join(move_name(move, options.ranks_from) for move in found.line)
+        lines.append(f"info depth {depth} {value} {effort} pv {line}")
+    return lines

@@ -1,0 +1,65 @@
+"""The UCCI and UCI loop. It imports nothing heavy, so the handshake is answered while the engine loads."""
+
+from functools import partial
+from typing import TYPE_CHECKING, NoReturn
+
+from engine.errors import InputError
+from engine.settings import Settings
+from protocols.console import MAX_LINE, Console
+from protocols.loading import Loading
+from protocols.uci.options import Options
+from protocols.uci.wire import Command, Wire
+
+if TYPE_CHECKING:
+    from protocols.uci.session import Session
+
+SESSION_COMMANDS = ("position", "fen", "startpos", "banmoves", "go", "probe", "d")
+
+
+class Server:
+    def __init__(self, settings: Settings, console: Console, ucci: bool) -> None:
+        self._options = Options(settings, ucci)
+        self._wire = Wire(console, self._options)
+        self._loading = Loading(partial(self._load, settings))
+
+    def _load(self, settings: Settings, loading: Loading["Session"]) -> "Session":
+        from nets.xiangqi.loader import open_xiangqi
+        from protocols.logs import start_logs
+        from protocols.uci.session import Session
+
+        start_logs(settings)
+        return Session(open_xiangqi(settings, loading.checked.set), self._wire, self._options)
+
+    def _forget(self) -> None:
+        if session := self._loading.peek():
+            session.forget()
+
+    def _obey(self, command: Command) -> None:
+        options, name = self._options, command.name
+        if command.cut:
+            raise InputError(f"a line may be {MAX_LINE} bytes at most")
+        if name in ("uci", "ucci"):
+            options.ucci = name == "ucci"
+            self._wire.say(*options.handshake())
+        elif name == "isready":
+            self._loading.result().catch_up()
+            self._wire.say("readyok")
+        elif name in ("ucinewgame", "newgame") or (name == "setoption" and options.set(command.text)):
+            self._forget()
+        elif name == "stop" and options.ucci:
+            self._wire.say("nobestmove")
+        elif name in SESSION_COMMANDS:
+            self._loading.result().obey(command)
+        elif name not in ("setoption", "stop", "ponderhit", "debug", "register"):
+            raise InputError(f"unknown command {name[:40]!r}")
+
+    def run(self) -> NoReturn:
+        while (command := self._wire.read()) and command.name != "quit":
+            try:
+                self._obey(command)
+            except Exception as error:
+                self._wire.complain(error)
+            self._loading.start()
+        if command and self._options.ucci:
+            self._wire.say("bye")
+        self._loading.quit()

@@ -1,0 +1,182 @@
+"""What a UCCI or UCI connection holds, and the commands that need the engine."""
+
+import re
+
+from engine.engine import Engine
+from engine.errors import InputError, XianshouError
+from engine.games.xiangqi.board import RANKS, Move
+from engine.games.xiangqi.fen import read_fen
+from engine.games.xiangqi.game import FILE_LETTERS, XiangqiGame, move_name, read_coordinates
+from engine.games.xiangqi.position import XiangqiPosition
+from engine.search.report import Candidate, Report
+from engine.search.tree import Restriction
+from engine.settings import FIXED_AT_LAUNCH
+from nets.xiangqi.loader import open_xiangqi
+from protocols.uci import order as orders
+from protocols.uci.info import points, score
+from protocols.uci.options import Options
+from protocols.uci.thinking import Listener, Thinking
+from protocols.uci.wire import Command, Wire
+
+MOST_PERFT = 12
+ACCEPTS_DRAW_BELOW = 0.47  # an expected score; a dead draw is accepted too
+DEAD_DRAW = 0.9
+
+
+class _Stopped(Exception):
+    pass
+
+
+class Session:
+    def __init__(self, engine: Engine[XiangqiPosition], wire: Wire, options: Options) -> None:
+        self._engine, self._wire, self._options = engine, wire, options
+        self._game = XiangqiGame()
+        self._banned: set[Move] = set()
+        self._hopeless = 0  # moves in a row
+        self._thinking: Thinking | None = None
+        self._known: tuple[XiangqiGame, Report] | None = None  # the last search
+
+    def obey(self, command: Command) -> None:
+        if command.name in ("fen", "startpos"):  # Cyclone's dialect leaves out `position`
+            game = self._read_position(f"{command.name} {command.text}", 0)
+            self._game, self._banned, self._options.first_rank = game, set(), 0
+        elif command.name == "position":
+            self._game, self._banned = self._read_position(command.text, self._options.ranks_from), set()
+        elif command.name == "banmoves":
+            self._banned = {read_coordinates(word, self._options.ranks_from) for word in command.text.split()}
+        else:
+            {"go": self._go, "probe": self._probe, "d": self._describe}[command.name](command)
+
+    def forget(self) -> None:
+        self._engine.forget()
+        self._hopeless, self._known = 0, None
+
+    def catch_up(self) -> None:
+        """Apply the options that have been set. If that fails, they are all taken back."""
+        wanted, current = self._options.settings, self._engine.settings
+        try:
+            if any(getattr(wanted, name) != getattr(current, name) for name in FIXED_AT_LAUNCH):
+                self._engine = open_xiangqi(wanted)
+            self._engine.configure(wanted)
+        except (XianshouError, MemoryError) as error:
+            self._options.settings = current
+            self._wire.complain(error)
+        self._game.move_limit = self._options.settings.move_limit
+
+    def _name(self, move: Move) -> str:
+        return move_name(move, self._options.ranks_from)
+
+    def _read_position(self, text: str, first_rank: int) -> XiangqiGame:
+        start, *moves = re.split(r"\bmoves\b", text, maxsplit=1, flags=re.IGNORECASE)
+        kind, _, fen = " ".join(start.split()).partition(" ")
+        if kind.lower() != "fen" and (kind.lower(), fen) != ("startpos", ""):
+            raise InputError("expected `startpos` or `fen FEN`, and then optionally `moves ...`")
+        game = XiangqiGame(
+            read_fen(fen) if kind.lower() == "fen" else None, move_limit=self._options.settings.move_limit
+        )
+        for word in "".join(moves).split():
+            try:
+                game.push(read_coordinates(word, first_rank))
+            except InputError as error:
+                raise InputError(f"illegal move {word[:20]} at ply {len(game.moves) + 1}: {error}") from None
+        return game
+
+    def _describe(self, _: Command) -> None:
+        self._game.move_limit = self._options.settings.move_limit
+        fen, top = self._game.fen(), RANKS - 1 + self._options.ranks_from
+        rows = [f"{top - index:2} {' '.join(row)}" for index, row in enumerate(fen.rows)]
+        self._wire.say(*rows, f"   {' '.join(FILE_LETTERS)}", f"Fen: {fen}", f"Result: {self._game.verdict()}")
+
+    def _probe(self, command: Command) -> None:
+        """Only the position of the current or last search is known."""
+        search = self._thinking and self._thinking.search
+        known = (self._game, search.report(1)) if search and search.is_rooted else self._known
+        reply = "pophash"
+        try:
+            game = self._read_position(command.text, self._options.ranks_from)
+            if known and known[0].board.hash == game.board.hash:
+                best = known[1].candidates[0]
+                bound = f"{score(best, known[0], ucci=True)} depth {orders.depth_of(known[1].root.visits)}"
+                reply += f" bestmove {self._name(best.move)} lowerbound {bound} upperbound {bound}"
+        except InputError as error:
+            self._wire.complain(error)
+        self._wire.say(reply)
+
+    def _perft(self, depth: int, listener: Listener) -> None:
+        def attend() -> None:
+            if listener.listen():
+                raise _Stopped
+
+        if depth > MOST_PERFT:
+            raise InputError(f"perft goes to depth {MOST_PERFT} at most")
+        total = int(depth == 0)
+        try:
+            for move in self._game.legal_moves() if depth else ():
+                total += (count := self._game.after([move]).perft(depth - 1, attend if depth > 5 else lambda: None))
+                self._wire.say(f"{self._name(move)}: {count}")
+        except _Stopped:
+            raise InputError("perft was stopped") from None
+        self._wire.say("", f"Nodes searched: {total}")
+
+    def _candidates(self, order: orders.Order) -> set[Move]:
+        legal = {self._name(move): move for move in self._game.legal_moves()}
+        order.faults += [
+            f"searchmoves has the illegal move {word[:20]}" for word in order.searchmoves if word not in legal
+        ]
+        return ({legal[word] for word in order.searchmoves if word in legal} or set(legal.values())) - self._banned
+
+    def _go(self, command: Command) -> None:
+        self.catch_up()
+        order = orders.read_order(command.text)
+        moves = self._candidates(order)
+        if order.faults:
+            self._wire.complain(InputError(f"go: {'; '.join(order.faults[:5])}"))
+        listener = Listener(self._wire, self._options, order, self._probe)
+        try:
+            if "perft" in order.numbers:
+                self._perft(order.numbers["perft"], listener)
+            elif not any(fault.startswith("perft") for fault in order.faults):
+                report = self._think(order, moves, listener, command.arrived) if moves else None
+                while listener.is_open_ended and not listener.listen(wait=True):
+                    pass
+                self._wire.say(*self._answer(order, moves, report))
+        finally:
+            listener.leave()
+
+    def _think(self, order: orders.Order, moves: set[Move], listener: Listener, arrived: float) -> Report | None:
+        only = [Restriction(self._game.player, frozenset(moves), allow=True)]
+        self._thinking = Thinking(self._engine, self._game, self._wire, self._options, order)
+        try:
+            report = self._thinking.run(listener, arrived, only if len(moves) < len(self._game.legal_moves()) else ())
+        except Exception as error:  # the GUI still gets its move
+            self._wire.complain(error)
+            return None
+        finally:
+            self._thinking = None
+        self._known = self._game, report
+        return report
+
+    def _answer(self, order: orders.Order, moves: set[Move], report: Report | None) -> list[str]:
+        ucci = self._options.ucci
+        if not moves:
+            mated = ["info depth 0 score mate 0"] * (not self._game.legal_moves())
+            return ["nobestmove"] if ucci else [*mated, "bestmove (none)"]
+        if not report:
+            return [f"bestmove {self._name(min(moves))}"]
+        if ucci and order.numbers.get("depth") == 0:
+            return [f"info depth 0 score {points(report.root)}", "nobestmove"]
+        best = report.candidates[0]
+        guess = f" ponder {self._name(best.line[1])}" if len(best.line) > 1 else ""
+        return [f"bestmove {self._name(best.move)}{guess}{self._attitude(order, best) if ucci else ''}"]
+
+    def _attitude(self, order: orders.Order, best: Candidate) -> str:
+        """It resigns only on the clock, so never in analysis."""
+        settings = self._options.settings
+        if "time" in order.numbers and "ponder" not in order.flags:
+            self._hopeless = self._hopeless + 1 if best.winrate < settings.resign_below else 0
+            if self._hopeless >= settings.resign_turns and "draw" not in order.flags:
+                return " resign"
+        verdict = self._game.after([best.move]).verdict()
+        drawn = verdict.is_over and verdict.result == 0
+        welcome = best.winrate < ACCEPTS_DRAW_BELOW or best.draw > DEAD_DRAW
+        return " draw" if drawn or ("draw" in order.flags and welcome) else ""
