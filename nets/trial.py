@@ -19,7 +19,7 @@ from nets.runner import Feed, Runner
 T = TypeVar("T")
 MOST_WINRATE_ERROR, MOST_POLICY_ERROR = 0.025, 0.08
 SAMPLES, FEWEST_SAMPLES, SAMPLING_SECONDS = 128, 16, 8.0
-TIMING_SECONDS = 0.3
+TIMING_SECONDS = 0.2
 PROGRESS_SECONDS = 3.0
 
 
@@ -83,40 +83,44 @@ def compare(found: Sequence[tuple[Floats, float]], exact: Sequence[tuple[Floats,
     return Errors(len(rows), *np.mean(rows, axis=0).tolist())
 
 
-def seconds_per_run(runner: Runner, feed: Feed) -> float:
-    """The best of several runs, since other load only ever slows one."""
-    times: list[float] = []
-    while len(times) < 2 or sum(times) < TIMING_SECONDS:
-        started = time.perf_counter()
-        runner.run(None, feed)
-        times.append(time.perf_counter() - started)
-    return min(times)
+def seconds_per_run(runners: Sequence[Runner], feed: Feed, seconds: float = TIMING_SECONDS) -> list[float]:
+    """Each runner's best time. They take turns, so that other load, which only ever slows a run, meets them alike."""
+    times: list[list[float]] = [[] for _ in runners]
+    while len(times[0]) < 2 or sum(map(sum, times)) < seconds:
+        for runner, own in zip(runners, times, strict=True):
+            runner.run(None, feed)  # it brings the weights back into the cache
+            started = time.perf_counter()
+            runner.run(None, feed)
+            own.append(time.perf_counter() - started)
+    return [min(own) for own in times]
 
 
 def affordable(samples: Sequence[Sample], reference: Runner) -> Sequence[Sample]:
     """Fewer for a slow net."""
-    return samples[: max(FEWEST_SAMPLES, int(SAMPLING_SECONDS / seconds_per_run(reference, samples[0].feed)))]
+    return samples[: max(FEWEST_SAMPLES, int(SAMPLING_SECONDS / seconds_per_run([reference], samples[0].feed)[0]))]
 
 
 def hold_trial(ways: Mapping[str, Callable[[], Runner]], reference: Runner, samples: Sequence[Sample]) -> Verdict:
     """If no way is close enough, the closest wins."""
     samples = affordable(samples, reference)
-    usual = seconds_per_run(reference, samples[0].feed)
-    speedups = {}
+    runners, feed = {}, samples[0].feed
     for way, start in ways.items():
         try:
-            speedups[way] = usual / seconds_per_run(start(), samples[0].feed)
-            logger.info("{} runs at {:.1f} times the speed of plain fp32", way, speedups[way])
+            (runner := start()).run(None, feed)
+            runners[way] = runner
         except NetError as error:
             if len(ways) == 1:
                 raise
             logger.info("{} is left out: {}", way, error)
-    if not speedups:
+    if not runners:
         raise NetError("it cannot run at this precision")
+    usual, *times = seconds_per_run([reference, *runners.values()], feed, TIMING_SECONDS * len(runners))
+    speedups = {way: usual / seconds for way, seconds in zip(runners, times, strict=True)}
+    logger.info("speeds against plain fp32: {}", ", ".join(f"{way} {gain:.1f}" for way, gain in speedups.items()))
     exact = [sample.judge(reference) for sample in with_progress("running fp32", samples)]
     verdicts = []
     for way in sorted(speedups, key=speedups.__getitem__, reverse=True):
-        runner = ways[way]()
+        runner = runners[way]
         errors = compare([sample.judge(runner) for sample in with_progress(f"checking {way}", samples)], exact)
         verdicts.append(Verdict(way, speedups[way], errors))
         if errors.excess <= 1:

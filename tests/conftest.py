@@ -1,5 +1,6 @@
 import os
 import shutil
+import signal
 import sys
 from pathlib import Path
 
@@ -13,6 +14,11 @@ from tests.tiny_nets import write_net  # noqa: E402
 
 PEERS = ROOT / ".peers"
 XIANSHOU = [sys.executable, str(ROOT / "main.py")]
+
+
+def heed():
+    """A child of a background job would inherit its deafness to Ctrl-C."""
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
 
 
 def peer(path, name):

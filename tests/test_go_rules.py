@@ -114,10 +114,10 @@ def test_group_tax(rules, margin):
     assert scoring.count(game_of([".XO.OX."] * 3, rules)).margin == margin
 
 
-@pytest.mark.parametrize(("rules", "margin"), [("chinese", 2), ("japanese", 0)])
+@pytest.mark.parametrize(("rules", "margin"), [("chinese", 3), ("japanese", 0)])
 def test_the_eye_of_a_seki_counts_only_by_area(rules, margin):
-    """Black's two single eyes, against none, beside two liberties that neither side can fill."""
-    game = game_of([".X.OO.X."], rules)
+    """Black's eye of two points, against White's of one, beside a liberty that neither side can fill."""
+    game = game_of(["..X.O.", "XXXXOO"], rules)
     assert scoring.count(game).margin == margin
 
 

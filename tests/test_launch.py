@@ -96,7 +96,7 @@ def test_a_bad_launch_gets_one_line_and_a_failing_status(tmp_path, tiny_net):
 
 def test_the_handshake_needs_no_heavy_library():
     heavy = "{'numpy', 'numba', 'onnxruntime', 'loguru', 'rich'}"
-    probe = f"import sys, main, protocols.gtp.server; print({heavy} & sys.modules.keys())"
+    probe = f"import sys, main, protocols.gtp.server, protocols.uci.server; print({heavy} & sys.modules.keys())"
     assert subprocess.run([sys.executable, "-c", probe], cwd=ROOT, capture_output=True, text=True).stdout == "set()\n"
 
 
@@ -110,6 +110,16 @@ def test_no_kernel_is_compiled_or_loaded_once_ready(tiny_net, with_net):
     before, after = done.stderr.split("xianshou: ready")
     assert "data loaded" in before and "compiling" not in before
     assert "[cache]" not in after
+
+
+def test_no_kernel_is_compiled_or_loaded_once_xiangqi_is_ready():
+    script = "ucci\nposition startpos moves h2e2\ngo nodes 9000\nposition startpos moves h2e2 h9g7\nbanmoves h0g2\n"
+    script += "go time 500\nposition fen 3ak4/4a4/9/9/9/9/9/9/1C7/5K3 w\ngo depth 3\nprobe startpos\nd\n"
+    launch("--set", "tree_mb=1", text=script)
+    done = launch("--set", "tree_mb=1", text=script, NUMBA_DEBUG_CACHE="1", PYTHONUNBUFFERED="1")
+    before, after = done.stderr.split("xianshou: ready")
+    assert "data loaded" in before and "[cache]" not in after
+    assert done.stdout.count("\nbestmove") == 3
 
 
 def test_bench_repeats_its_signature():

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.conftest import XIANSHOU
+from tests.conftest import XIANSHOU, heed
 
 QUICK = ["--visits", "200", "--seed", "1", "--threads", "1"]
 UTF8 = {"PYTHONUTF8": "1"}
@@ -74,6 +74,7 @@ def test_go_to_the_count(tmp_path):
 def test_go_size_and_handicap():
     screen = play("go", "quit", "--size", "9x7", "--handicap", 2, "--ascii")
     assert "White played" in screen
+    assert "xianshou play go --visits 200 --seed 1 --threads 1 --size 9x7 " in screen
     assert re.search(r"AB\[ce\]\[gc\].*KM\[0.5\].*SZ\[9:7\];W", kept(screen).read_text())
 
 
@@ -88,7 +89,7 @@ def test_bad_options(game, option, value, cause):
 @pytest.mark.skipif(sys.platform == "win32", reason="it sends a POSIX signal")
 def test_ctrl_c_while_the_engine_thinks_loses_no_game():
     command = [*XIANSHOU, "play", "xiangqi", "--ascii", "--set", "seconds=1000"]
-    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as child:
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True, preexec_fn=heed) as child:
         child.stdin.write("h2e2\n")
         child.stdin.flush()
         while "You played" not in child.stdout.readline():

@@ -112,9 +112,9 @@ def test_insufficient_material(top, bottom, result):
 
 
 def test_a_mate_in_one_puts_off_a_draw_by_material():
-    fen = "3a5/3k5/3a5/9/9/9/9/9/1C7/4K4 {}"
+    fen = "3ak4/4a4/9/9/9/9/9/9/1C7/5K3 {}"
     assert [game_of(fen.format(side)).verdict().score for side in "wb"] == ["*", "1/2-1/2"]
-    assert game_of(fen.format("w"), "b1d1").verdict().score == "1-0"
+    assert game_of(fen.format("w"), "b1b9").verdict().score == "1-0"
 
 
 @pytest.mark.parametrize(
@@ -176,7 +176,7 @@ def test_what_we_write_of_a_move_means_that_move():
 
 @pytest.mark.parametrize(
     ("text", "cause"),
-    [("R9.8", "could be a3b3 or a1b1"), ("e5e4", "pawn cannot go there"), ("d9d8", "Red's turn"), ("C2.5", "no legal")],
+    [("R9.8", "could be a1b1 or a3b3"), ("e5e4", "pawn cannot go there"), ("d9d8", "Red's turn"), ("C2.5", "no legal")],
 )
 def test_a_mistyped_move_says_what_is_wrong(text, cause):
     with pytest.raises(InputError, match=cause):

@@ -31,4 +31,5 @@ def open_xiangqi(settings: Settings, checked: Callable[[], None] = lambda: None)
         game.push(game.legal_moves()[0])
         game.verdict()
         engine.warm_up(game.position())
+    logger.info("ready")
     return engine

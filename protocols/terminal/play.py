@@ -3,6 +3,7 @@
 import importlib.util
 import os
 import shlex
+import sys
 import threading
 import time
 from collections.abc import Callable, Iterator
@@ -222,11 +223,8 @@ class Sitting:
         if self._autosave and self._ending():
             self._screen.print(f"The game is kept in {self._autosave}")
         elif self._autosave:
-            options = f"--side {self._table.sides[self._user].lower()} --strength {self._strength}"
-            self._screen.print("The game is kept. To go on with it:")
-            self._screen.print(
-                f"  xianshou play {self._table.name} {options} --load {shlex.quote(str(self._autosave))}"
-            )
+            words = [*sys.argv[1:], "--strength", str(self._strength), "--load", str(self._autosave)]  # the last wins
+            self._screen.print(f"The game is kept. To go on with it:\n  xianshou {shlex.join(words)}")
 
 
 def _path(name: str) -> Path:
