@@ -8,7 +8,7 @@ from typing import NoReturn
 from configs import GAMES, load_settings, preset_names
 from engine import __version__
 from engine.errors import XianshouError
-from engine.settings import Settings, choices_of
+from engine.settings import Settings, choices_of, field_name
 from protocols.console import Console, leave
 
 FLAGS = {
@@ -19,6 +19,21 @@ FLAGS = {
     "device": ("NAME", ", ".join(choices_of("device"))),
     "precision": ("NAME", ", ".join(choices_of("precision"))),
     "seed": ("N", "with one thread, makes a search repeat exactly"),
+}
+MATCH_FLAGS = {
+    "games": ("N", "for each pairing; 100 by default"),
+    "kind": ("KIND", "round-robin, or gauntlet for the first engine against each other"),
+    "seconds": ("S", "for each move; 1 if nothing else limits it"),
+    "clock": ("MAIN+INC", "seconds for the game, and for each move made"),
+    "size": ("N", "of the Go board"),
+    "komi": ("POINTS", "7.5 by default"),
+    "rules": ("NAME", "of Go"),
+    "openings": ("FILE", "one a line; by default even ones are made with --net"),
+    "opening_moves": ("N", "the length of those that are made"),
+    "adjudicate": ("WINRATE", "end a game when both engines are this sure; 0 never does"),
+    "sprt": ("ELO0,ELO1", "stop once one of these differences is accepted; write --sprt=-5,5 for a negative one"),
+    "concurrency": ("N", "games at once"),
+    "out": ("FOLDER", "for the games and results; a match that is there is resumed"),
 }
 
 
@@ -71,6 +86,15 @@ def _parser() -> argparse.ArgumentParser:
     bench.add_argument("game", nargs="?", default="go", choices=GAMES, type=str.lower)
     bench.add_argument("--katago", metavar="PATH", help="KataGo's program, to measure it on the same net and positions")
     bench.add_argument("--free", action="store_true", help="use a net that costs nothing, to time the search alone")
+    match = command("match", "play a tournament between any engines", _match)
+    match.add_argument("source", metavar="go|xiangqi|FILE", help="the game, or a tournament file")
+    match.add_argument(
+        "--engine", metavar="KEY=VALUE", nargs="*", action="append", default=[], help="a command=..., or our settings"
+    )
+    for name, (kind, text) in MATCH_FLAGS.items():
+        match.add_argument(f"--{name.replace('_', '-')}", metavar=kind, help=text)
+    match.add_argument("--fast", action="store_const", const=True, help="our settings at fixed visits, in one process")
+    match.add_argument("--cluster", metavar="ADDRESS", nargs="?", const="local", help="play on Ray, here or there")
     return parser
 
 
@@ -100,6 +124,21 @@ def _bench(settings: dict[str, Settings], arguments: argparse.Namespace) -> None
 
     start_logs(settings[arguments.game])
     (bench_go if arguments.game == "go" else bench_xiangqi)(settings[arguments.game], arguments.katago, arguments.free)
+
+
+def _match(settings: dict[str, Settings], arguments: argparse.Namespace) -> None:
+    from lab.match.plan import read_plan
+    from lab.match.run import run_match
+    from protocols.logs import start_logs
+
+    given = {
+        name: value for name in (*MATCH_FLAGS, "fast", "cluster") if (value := getattr(arguments, name)) is not None
+    }
+    assigned = (assignment.partition("=")[0].rpartition(".")[2] for assignment in arguments.set + arguments.set_after)
+    pinned = {*map(field_name, assigned), *(name for name in FLAGS if name in arguments)}
+    plan = read_plan(arguments.source, settings, given, arguments.engine, pinned)
+    start_logs(plan.settings)
+    run_match(plan)
 
 
 def main(words: Sequence[str] | None = None) -> None:

@@ -21,18 +21,18 @@ def preset_names() -> list[str]:
 def _locate(given: str) -> Path:
     if given.lower() in preset_names() and not Path(given).is_file():
         return PRESETS / f"{given.lower()}.toml"
+    if not Path(given).exists():
+        raise InputError(f"no such file, and the presets are {', '.join(preset_names())}")
     return Path(given)
 
 
-def _parse(path: Path) -> dict[str, object]:
+def read_toml(path: Path) -> dict[str, object]:
     try:
         with path.open(encoding="utf-8-sig") as file:
             text = file.read(MAX_BYTES + 1)
         if len(text) > MAX_BYTES:
-            raise InputError(f"a config may be {MAX_BYTES >> 20} MB at most")
+            raise InputError(f"it may be {MAX_BYTES >> 20} MB at most")
         return tomllib.loads(text)
-    except FileNotFoundError:
-        raise InputError(f"no such file, and the presets are {', '.join(preset_names())}") from None
     except OSError as error:
         raise InputError(str(error.strerror)) from None
     except UnicodeDecodeError:
@@ -43,7 +43,7 @@ def _parse(path: Path) -> dict[str, object]:
         raise InputError(f"it is not TOML: {error}") from None
 
 
-def _entries(table: Mapping[str, object], folder: Path, prefix: str = "") -> dict[str, object]:
+def entries_of(table: Mapping[str, object], folder: Path, prefix: str = "") -> dict[str, object]:
     """The settings of a file as `key` or `game.key`. Files that they name are found from the file's folder."""
     entries: dict[str, object] = {}
     for key, value in table.items():
@@ -54,7 +54,7 @@ def _entries(table: Mapping[str, object], folder: Path, prefix: str = "") -> dic
         if isinstance(value, dict) and not prefix:
             if key.lower() not in GAMES:
                 raise InputError(f"unknown section [{key}]; the sections are {' and '.join(GAMES)}")
-            found = _entries(value, folder, f"{key.lower()}.")
+            found = entries_of(value, folder, f"{key.lower()}.")
         else:
             name = field_name(key)
             beside = isinstance(value, str) and (name == "log_file" or (name == "net" and (folder / value).exists()))
@@ -83,7 +83,7 @@ def load_settings(
     for given in [str(user_config())] * user_config().is_file() + list(configs):
         try:
             path = _locate(given)
-            _layer(settings, _entries(_parse(path), path.parent))
+            _layer(settings, entries_of(read_toml(path), path.parent))
         except (InputError, OSError, RuntimeError) as error:
             raise InputError(f"config {given}: {error}") from None
     for assignment in assignments:

@@ -2,8 +2,21 @@
 
 import math
 from dataclasses import dataclass
+from typing import NamedTuple
 
 OVERTIME_SHARE = 0.95  # of a period, after the lag margin
+LEAST_PACE, MOST_PACE = 0.5, 2.5  # times a move's usual share of the clock
+DOUBT_PACE = 1.5
+
+
+class Budget(NamedTuple):
+    usual: float
+    most: float  # no more than `usual` where time that is saved is lost
+
+
+def pace(rivalry: float) -> float:
+    """How much of its usual time a move deserves, by the visits of the best other move over its own."""
+    return LEAST_PACE + DOUBT_PACE * rivalry
 
 
 @dataclass(frozen=True)
@@ -59,7 +72,7 @@ class Clock:
         if self.stones <= 0 or self.period <= 0:
             self._start_period()
 
-    def allowance(self, moves_to_go: float, lag: float) -> float:
+    def allowance(self, moves_to_go: float, lag: float) -> Budget:
         """The seconds to think, given a guess at this player's remaining moves and the `lag` that each one loses."""
         control = self.control
         if control.periods:
@@ -69,4 +82,6 @@ class Clock:
         else:
             share = self.main / moves_to_go + control.increment - lag
             most = (0.5 if moves_to_go > 1 else 0.9) * (self.main - lag)
-        return max(0.0, min(share, most, control.move_limit - lag))
+        stretch = (MOST_PACE - 1) * max(0.0, share - 2 * lag)  # none once the lag is much of a move
+        most = max(0.0, min(share + stretch, most, control.move_limit - lag))
+        return Budget(max(0.0, min(share, most)), most)

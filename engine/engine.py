@@ -6,6 +6,7 @@ import time
 from collections.abc import Callable, Sequence
 from typing import Generic
 
+from engine.clock import Budget
 from engine.evaluator import Evaluator, P
 from engine.search.report import Report
 from engine.search.search import Limits, Search
@@ -27,26 +28,32 @@ class Engine(Generic[P]):
         self.settings = settings
         self.evaluator = evaluator
         self.tree = Tree(settings.tree_mb, evaluator.guided, evaluator.width)
-        self._workers = evaluator.workers(settings.thread_count)
+        self._hire(settings.thread_count)
+
+    def _hire(self, threads: int) -> None:
+        self._workers = [self.evaluator.worker(number) for number in range(self.evaluator.worker_count(threads))]
 
     def configure(self, settings: Settings) -> None:
         """Take new settings, except for those that made the evaluator."""
         if settings.tree_mb != self.settings.tree_mb:
             self.tree = Tree(settings.tree_mb, self.evaluator.guided, self.evaluator.width)
         if settings.threads != self.settings.threads:
-            self._workers = self.evaluator.workers(settings.thread_count)
+            self._hire(settings.thread_count)
         self.settings = settings
 
     def forget(self) -> None:
         self.tree.clear()
         self.evaluator.clear_cache()
 
-    def move_limits(self, clock_seconds: float | None = None) -> Limits:
+    def move_limits(self, budget: Budget | None = None) -> Limits:
         """The limits for a move that starts now: the tightest of the clock's share and the settings."""
-        settings = self.settings
+        settings, now = self.settings, time.monotonic()
+        clock_seconds = budget and (budget.most if settings.pacing else budget.usual)
         allowances = [seconds for seconds in (clock_seconds, settings.seconds) if seconds is not None]
         seconds = min(allowances, default=math.inf if settings.visits else DEFAULT_SECONDS)
-        return Limits(settings.visits, time.monotonic() + seconds)
+        return Limits(
+            settings.visits, now + seconds, usual=(now, budget.usual) if budget and budget.usual < seconds else None
+        )
 
     def prepare(self, position: P) -> None:
         for worker in self._workers:

@@ -42,7 +42,7 @@ class Worker(Protocol[Root]):
         """Called from another thread. A slow `evaluate` should raise `Interrupted`."""
 
 
-class Evaluator(Protocol[P]):
+class Evaluator(Protocol[Root]):
     @property
     def guided(self) -> bool:
         """Whether its priors mean something."""
@@ -57,7 +57,10 @@ class Evaluator(Protocol[P]):
     def visits_per_leaf(self) -> int:
         """A batch grows by a leaf for each so many visits, since a small tree has few leaves worth evaluating."""
 
-    def workers(self, threads: int) -> list[Worker[P]]:
-        """As many workers as keep the device, or `threads` cores, busy."""
+    def worker_count(self, threads: int) -> int:
+        """As many as keep the device, or `threads` cores, busy."""
+
+    def worker(self, number: int) -> Worker[Root]:
+        """Workers of different numbers draw different random numbers."""
 
     def clear_cache(self) -> None: ...

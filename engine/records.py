@@ -1,4 +1,4 @@
-"""Reading a game record's file."""
+"""Reading and writing the files of games."""
 
 from pathlib import Path
 
@@ -16,3 +16,20 @@ def read_record(path: Path) -> bytes:
     if len(data) > MAX_BYTES:
         raise InputError(f"a record may be {MAX_BYTES >> 20} MB at most")
     return data
+
+
+def read_text(path: Path) -> str:
+    try:
+        return read_record(path).decode("utf-8-sig")
+    except UnicodeDecodeError:
+        raise InputError(f"{path} is not UTF-8 text; save it as UTF-8") from None
+
+
+def write_whole(path: Path, text: str) -> None:
+    """An interruption leaves the file as it was."""
+    draft = path.with_name(f".{path.name}.part")
+    try:
+        draft.write_text(text, encoding="utf-8")
+        draft.replace(path)
+    except OSError as error:
+        raise InputError(f"cannot write {path}: {error.strerror}") from None

@@ -31,12 +31,18 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True):
         "damped"
     )
     exploration: Annotated[float, Meta(gt=0, le=100)] = 1.0
+    volatility: Annotated[float, Meta(ge=0, le=1)] = 0.0
+    fpu_blend: float = 0.0
+    bias: Annotated[float, Meta(ge=0, le=1)] = 0.0
+    confidence: Annotated[float, Meta(ge=0, le=100)] = 0.0
+    score_weight: Annotated[float, Meta(ge=0, le=10)] = 1.0
     wide_root: Annotated[float, Meta(ge=0, le=5)] = 0.0
     tree_mb: Annotated[int, Meta(ge=1, le=262_144)] = 1024
 
     visits: Annotated[int, Meta(ge=1, le=2**62)] | None = None
     seconds: Annotated[float, Meta(ge=0, le=1e30)] | None = None
     lag: Annotated[float, Meta(ge=0, le=60)] = 0.2
+    pacing: bool = True
     ponder: bool = False
     resign_below: Annotated[float, Meta(ge=0, le=0.5)] = 0.03
     resign_turns: Annotated[int, Meta(ge=1, le=1000)] = 3

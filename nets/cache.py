@@ -14,6 +14,7 @@ PRIOR_STEPS, OWNER_STEPS = 65535, 127
 
 
 class Entry(Record):
+    key: int = field(np.int64)  # it spares a miss from reading the rest
     seal: int = field(np.int64)
     outcome: Outcome = field(Outcome.layout)
     mapped: int = field(np.int16)
@@ -48,13 +49,15 @@ def store(cache: Records[Entry], key: int, leaf: Leaf, draft: Entry) -> None:
         draft.priors[index] = math.sqrt(leaf.priors[index]) * PRIOR_STEPS + 0.5
     for index in range(leaf.mapped):
         draft.ownership[index] = np.rint(leaf.ownership[index] * OWNER_STEPS)
-    draft.seal = _seal(draft, key)
+    draft.key, draft.seal = key, _seal(draft, key)
     copy_record(cache[key % len(cache)], draft)
 
 
 @kernel
 def recall(cache: Records[Entry], key: int, leaf: Leaf, draft: Entry) -> bool:
     """Fill in a leaf whose moves are listed, if its position is here."""
+    if cache[key % len(cache)].key != key:
+        return False
     copy_record(draft, cache[key % len(cache)])
     if draft.seal != _seal(draft, key):
         return False

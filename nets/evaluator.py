@@ -1,7 +1,9 @@
 """A net as the search's evaluator, for any game."""
 
-from collections.abc import Callable, Hashable, Sequence
-from typing import Generic, Protocol
+from collections.abc import Callable, Hashable, Iterable, Sequence
+from typing import Any, Generic, NamedTuple, Protocol
+
+import numpy as np
 
 from engine.evaluator import P, Root, Worker
 from engine.jit import Floats, Records
@@ -48,25 +50,53 @@ class NetEvaluator(Generic[P]):
     def clear_cache(self) -> None:
         clear(self.cache)
 
-    def workers(self, threads: int) -> list[Worker[P]]:
-        return [NetWorker(self) for _ in range(self.runner.worker_count(threads))]
+    def worker_count(self, threads: int) -> int:
+        return self.runner.worker_count(threads)
+
+    def worker(self, number: int) -> Worker[P]:
+        return NetWorker(self)
 
 
 class NetWorker(Generic[P]):
     def __init__(self, net: NetEvaluator[P]) -> None:
-        self._runner, self._cache = net.runner, net.cache
-        self._batch = net.new_batch(net.batch_size)
+        self.runner, self.cache = net.runner, net.cache
+        self.batch = net.new_batch(net.batch_size)
         self._stop = Stop()
 
     def begin(self, root: P) -> None:
-        self._runner.rehearse(self._batch.begin(root), self._batch.feed)
+        self.runner.rehearse(self.batch.begin(root), self.batch.feed)
         self._stop.set(False)
 
     def evaluate(self, leaves: Records[Leaf], count: int) -> None:
-        batch = self._batch
-        if used := batch.prepare(self._cache, leaves, count):
-            outputs = self._runner.run(batch.outputs, batch.feed(self._runner.padded(used)), self._stop)
-            batch.finish(self._cache, leaves, used, outputs)
+        batch = self.batch
+        if used := batch.prepare(self.cache, leaves, count):
+            outputs = self.runner.run(batch.outputs, batch.feed(self.runner.padded(used)), self._stop)
+            batch.finish(self.cache, leaves, used, outputs)
 
     def interrupt(self) -> None:
         self._stop.set(True)
+
+
+class Job(NamedTuple):
+    worker: Worker[Any]
+    leaves: Records[Leaf]
+    size: int
+
+
+def evaluate_together(jobs: Iterable[Job]) -> None:
+    """Evaluate the leaves of many trees on one size of board. Each net runs once, on all the rows that need it."""
+    waiting: dict[Runner, list[tuple[NetWorker[Any], Records[Leaf], int]]] = {}
+    for worker, leaves, size in jobs:
+        if not isinstance(worker, NetWorker):
+            worker.evaluate(leaves, size)
+        elif used := worker.batch.prepare(worker.cache, leaves, size):
+            waiting.setdefault(worker.runner, []).append((worker, leaves, used))
+    for runner, parts in waiting.items():
+        feeds, rows = [worker.batch.feed(used) for worker, _, used in parts], sum(used for *_, used in parts)
+        feed = {name: np.concatenate([feed[name] for feed in feeds]) for name in feeds[0]}
+        if runner.padded(rows) > rows:
+            feed = {name: np.resize(values, (runner.padded(rows), *values.shape[1:])) for name, values in feed.items()}
+        outputs, first = runner.run(parts[0][0].batch.outputs, feed), 0
+        for worker, leaves, used in parts:
+            worker.batch.finish(worker.cache, leaves, used, [output[first : first + used] for output in outputs])
+            first += used

@@ -15,6 +15,7 @@ from nets.devices import CPU, QUIET, Device, Session, brief
 
 Feed = Mapping[str, Floats]
 CPU_BATCH = 4  # it saves only Python's share of the time, so it grows slowly
+CPU_VISITS_PER_LEAF = 64
 GPU_BATCH = 64
 GPU_WORKERS = 3  # while one batch runs, the others are gathered, encoded and applied
 
@@ -37,7 +38,7 @@ class Runner(ABC):
     def __init__(self, device: Device, way: str, batch_size: int | None) -> None:
         self.device, self.way = device, way
         self.batch_size = batch_size or (CPU_BATCH if device is CPU else GPU_BATCH)
-        self.visits_per_leaf = 64 if device is CPU and not batch_size else 4
+        self.visits_per_leaf = CPU_VISITS_PER_LEAF if device is CPU and not batch_size else 4
 
     def worker_count(self, threads: int) -> int:
         return threads if self.device is CPU else min(threads + 1, GPU_WORKERS)

@@ -7,21 +7,27 @@ from engine.clock import Clock, TimeControl
 LAG = 0.2
 
 
-def thinking_times(control, moves):
-    clock = Clock(control)
-    for move in range(moves):
-        seconds = clock.allowance(max(20, (361 - 2 * move) / 3), LAG) + LAG
-        clock.spend(seconds)
-        yield seconds
+@pytest.fixture(params=["usual", "most"])
+def thinking_times(request):
+    """With every move an ordinary one, and with every move a close one."""
+
+    def play(control, moves):
+        clock = Clock(control)
+        for move in range(moves):
+            seconds = getattr(clock.allowance(max(20, (361 - 2 * move) / 3), LAG), request.param) + LAG
+            clock.spend(seconds)
+            yield seconds
+
+    return play
 
 
 @pytest.mark.parametrize("main", [90, 900, 7200])
-def test_absolute_time_lasts_a_long_game_and_is_mostly_used(main):
+def test_absolute_time_lasts_a_long_game_and_is_mostly_used(thinking_times, main):
     assert 0.6 * main < sum(thinking_times(TimeControl(main), 170)) < main
 
 
 @pytest.mark.parametrize(("main", "increment", "cap"), [(10, 1, 1e9), (1, 5, 1e9), (60, 10, 60)])
-def test_fischer_time_never_runs_out(main, increment, cap):
+def test_fischer_time_never_runs_out(thinking_times, main, increment, cap):
     left = main
     for seconds in thinking_times(TimeControl(main, increment, cap), 400):
         assert seconds < left
@@ -30,7 +36,7 @@ def test_fischer_time_never_runs_out(main, increment, cap):
 
 
 @pytest.mark.parametrize(("main", "period", "stones"), [(0, 1, 1), (60, 10, 1), (0, 30, 10), (100, 300, 25)])
-def test_no_period_is_ever_lost(main, period, stones):
+def test_no_period_is_ever_lost(thinking_times, main, period, stones):
     left, period_left, stones_left = main, period, stones
     for seconds in thinking_times(TimeControl(main, period=period, periods=1, stones=stones), 300):
         left -= seconds
@@ -46,8 +52,8 @@ def test_no_period_is_ever_lost(main, period, stones):
 def test_canadian_stones_left_divide_the_period():
     clock = Clock(TimeControl(600, period=300, periods=1, stones=25))
     clock.correct(20, 10)
-    assert 1.5 < clock.allowance(50, LAG) < 2 - LAG
+    assert 1.5 < clock.allowance(50, LAG).most < 2 - LAG
 
 
 def test_a_move_limit_holds():
-    assert Clock(TimeControl(1000, 10, move_limit=3)).allowance(20, LAG) == 3 - LAG
+    assert Clock(TimeControl(1000, 10, move_limit=3)).allowance(20, LAG) == (3 - LAG, 3 - LAG)

@@ -111,7 +111,7 @@ def test_the_batched_fp16_pipeline_matches_single_fp32_evaluations(net, where):
     copies = leaves.copy()
     batched.clear_cache()
     for evaluator, pieces in ((batched, [leaves[:count]]), (single, np.split(copies[:count], count))):
-        worker = evaluator.workers(1)[0]
+        worker = evaluator.worker(0)
         worker.begin(game.position())
         for piece in pieces:
             worker.evaluate(piece, len(piece))
@@ -123,7 +123,7 @@ def test_the_batched_fp16_pipeline_matches_single_fp32_evaluations(net, where):
 
 def test_a_cached_evaluation_is_the_same_and_costs_no_run(net):
     evaluator, leaves = GoNet(reference(net), read_contract(net.model), 1, 0), Leaf.array(2)
-    game, worker = GoGame(Setup(9, 9), Rules(), 7), evaluator.workers(1)[0]
+    game, worker = GoGame(Setup(9, 9), Rules(), 7), evaluator.worker(0)
     worker.begin(game.position())
     worker.evaluate(leaves[:1], 1)
     evaluator.runner.session = None

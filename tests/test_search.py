@@ -38,8 +38,11 @@ class Ignorant:
         self.guided, self.batch_size, self.fails_after = guided, batch_size, fails_after
         self.evaluated = 0
 
-    def workers(self, threads):
-        return [self] * threads
+    def worker_count(self, threads):
+        return threads
+
+    def worker(self, number):
+        return self
 
     def begin(self, root):
         self.root = root

@@ -93,7 +93,8 @@ def allowance(text, *options, player=0):
     chosen = Options(Settings(lag=0), ucci=True)
     for option in options:
         chosen.set(option)
-    return read_order(text).allowance(chosen, player, elapsed=0)
+    budget = read_order(text).allowance(chosen, player, elapsed=0)
+    return budget and budget.usual
 
 
 def test_clock_units_and_shares():

@@ -29,6 +29,7 @@ class Leaf(Record):
     moves: Array = field(np.int16, MAX_MOVES)
     priors: Array = field(np.float32, MAX_MOVES)
     outcome: Outcome = field(Outcome.layout)
+    pattern: int = field(np.int32)  # a hash of the last moves and their surroundings, or 0; see bias.py
     mapped: int = field(np.int16)  # how much of `ownership` is filled
     ownership: Array = field(np.float32, MAP_SIZE)  # 1 is player 0's, -1 is player 1's
 

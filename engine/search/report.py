@@ -12,6 +12,8 @@ from engine.search.proof import PROVEN
 from engine.search.update import ROOT_MAP, Map
 
 CONFIDENCE = 2.0  # standard errors below the win rate
+CONTENDER_SHARE = 0.15  # of the leader's visits
+WORST_VARIANCE = 2.0  # of a utility; it is assumed of a move with a visit or two
 PRIOR_SCATTER = 0.25  # worth one visit; it keeps the bound low while there are few
 
 
@@ -66,6 +68,28 @@ def best_child(nodes: Nodes, parent: int) -> int:
 
 
 @kernel
+def _lower_bound(node: Node, view: int, confidence: float) -> float:
+    variance = max(node.variance, 0) + WORST_VARIANCE / float(node.estimate.visits) ** 3
+    return view * node.estimate.value - confidence * math.sqrt(variance * node.unsettled)
+
+
+@kernel
+def choose_child(nodes: Nodes, parent: int, confidence: float) -> int:
+    """The move to play: of the well-visited ones, that whose value less `confidence` standard errors is highest."""
+    leader = best = best_child(nodes, parent)
+    if confidence == 0 or nodes[leader].proof != 0 or nodes[leader].estimate.visits == 0:
+        return leader
+    view, child = sign(nodes[parent].player), nodes[parent].child
+    while child != NONE:
+        node = nodes[child]
+        contends = node.proof == 0 and node.estimate.visits >= CONTENDER_SHARE * nodes[leader].estimate.visits
+        if contends and _lower_bound(node, view, confidence) > _lower_bound(nodes[best], view, confidence):
+            best = child
+        child = node.sibling
+    return best
+
+
+@kernel
 def rank_children(nodes: Nodes, parent: int, ranking: Array) -> int:
     count = 0
     child = nodes[parent].child
@@ -111,13 +135,14 @@ def _appraise(node: Node, mean: Map, view: int, depth: int) -> Appraisal:
     )
 
 
-def read_report(nodes: Nodes, maps: Records[Map], root: int, most: int) -> Report:
+def read_report(nodes: Nodes, maps: Records[Map], root: int, most: int, confidence: float) -> Report:
     """The root and its `most` best children. A child with no visit yet is given the root's values."""
     view = sign(int(nodes[root].player))
     ranking = np.empty(len(maps), np.int64)
     line = np.empty((2, MAX_DEPTH), np.int64)
     whole, candidates = _appraise(nodes[root], maps[ROOT_MAP], view, 0), []
-    for index in ranking[: min(most, rank_children(nodes, root, ranking))].tolist():
+    chosen, count = choose_child(nodes, root, confidence), rank_children(nodes, root, ranking)
+    for index in sorted(ranking[:count].tolist(), key=chosen.__ne__)[:most]:
         child = nodes[index]
         visits = int(child.estimate.visits)
         values = vars(_appraise(child, maps[child.map], view, 1) if visits else replace(whole, visits=0, mate=0))

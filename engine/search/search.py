@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
+from engine.clock import pace
 from engine.evaluator import Evaluator, Interrupted, Worker
 from engine.jit import Records
 from engine.search.leaf import MAX_MOVES, Leaf
@@ -22,6 +23,7 @@ class Limits:
     deadline: float = math.inf  # by `time.monotonic`
     needs_move: bool = True  # if so, nothing stops the search before the root is evaluated
     playouts: int | None = None  # the visits that this search may add
+    usual: tuple[float, float] | None = None  # the start and length of a usual move, where the clock allows others
 
 
 class Search:
@@ -65,7 +67,15 @@ class Search:
     def runs_after(self, seconds: float) -> bool:
         """Wait that long at most, and say whether the search is still within its limits."""
         remaining = self.limits.deadline - time.monotonic()
-        return remaining > 0 and not self._ended.wait(min(seconds, remaining))
+        return remaining > 0 and not self._ended.wait(min(seconds, remaining)) and not self._has_had_its_time()
+
+    def _has_had_its_time(self) -> bool:
+        """An obvious move gets less than usual, and a close one more."""
+        if not (self.limits.usual and self.is_rooted):
+            return False
+        start, seconds = self.limits.usual
+        chosen, rival, *_ = *(found.visits for found in self.report(2).candidates), 0, 0
+        return time.monotonic() - start > seconds * pace(rival / chosen if chosen else 1)
 
     def finish(self) -> None:
         """Stop the threads. If one of them failed, raise its error."""

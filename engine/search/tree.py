@@ -7,9 +7,9 @@ import numpy as np
 
 from engine.evaluator import Position
 from engine.jit import Records
-from engine.search import backup, pool, proof, select, update
+from engine.search import backup, bias, pool, proof, select, update
 from engine.search.leaf import MAX_MOVES, Leaf
-from engine.search.report import Report, best_child, read_report
+from engine.search.report import Report, choose_child, read_report
 from engine.settings import Settings
 
 MOVE_CODES = 1 << 15
@@ -43,6 +43,12 @@ class Tree:
         capacity = (megabytes << 20) // pool.NODE_BYTES
         self._pool = pool.Pool.new()
         self._nodes = pool.Node.array(capacity)
+        columns = np.asarray(self._nodes)  # Python reads a column many times faster than a record's field
+        self._visits, self._pending, self._terminal = (
+            columns["estimate"]["visits"],
+            columns["pending"],
+            columns["terminal"],
+        )
         self._chunks = pool.Chunk.array(capacity * pool.CHUNKS_PER_NODE)
         self._maps = update.Map.array(1 + MAX_MOVES)
         self._selection = select.Selection.new()
@@ -51,6 +57,7 @@ class Tree:
         self._learning.width = width
         self._learning.expand_after = 0 if guided else 1
         self._closed_until = _closed_until(())
+        self._confidence = 0.0
         self._premises: Hashable = None
         self._moves: tuple[int, ...] = ()
         self.root_ready = False  # the root has been evaluated since `plant`
@@ -59,19 +66,32 @@ class Tree:
     def clear(self) -> None:
         pool.empty_pool(self._pool, self._nodes)
         self._keep_map(None)
+        self._learning.biases.turn += bias.FORGOTTEN
 
     def plant(self, position: Position, settings: Settings, restrictions: Sequence[Restriction] = ()) -> None:
         """Make `position` the root, keeping what is known about it."""
-        premises = (position.origin, settings.backup, tuple(restrictions), position.moves if restrictions else None)
+        premises = (
+            position.origin,
+            settings.backup,
+            settings.score_weight,
+            settings.bias,
+            tuple(restrictions),
+            position.moves if restrictions else None,
+        )
         if premises != self._premises or not self._advance(position.moves) or self._is_stale():
             self.clear()
         self._premises, self._moves = premises, position.moves
         self._closed_until = _closed_until(restrictions)
         self._learning.rule = backup.RULES.index(settings.backup)
         self._learning.score_scale = position.score_scale
-        self._selection.exploration = settings.exploration
+        self._learning.score_weight, self._learning.bias_share = settings.score_weight, settings.bias
+        self._learning.biases.turn += 1
+        self._selection.exploration, self._selection.volatility = settings.exploration, settings.volatility
+        self._selection.fpu_blend = settings.fpu_blend
+        self._confidence = float(settings.confidence)
         self._selection.root_flattening = 1 / (1 + 4 * settings.wide_root)
-        self._root = self._nodes[self._pool.root]
+        self._top = int(self._pool.root)
+        self._root = self._nodes[self._top]
         self._root.player = position.player
         self._root.proof = proof.proof_from_children(self._nodes, self._root)  # pruning may have taken its evidence
         self._selection.shortens = settings.lines == 1
@@ -102,16 +122,16 @@ class Tree:
 
     @property
     def visits(self) -> int:
-        return int(self._root.estimate.visits)
+        return int(self._visits.item(self._top))
 
     @property
     def pending(self) -> int:
-        return int(self._root.pending)
+        return int(self._pending.item(self._top))
 
     @property
     def is_over(self) -> bool:
         """Whether there is nothing to search."""
-        return self.root_ready and bool(self._root.terminal)
+        return self.root_ready and bool(self._terminal.item(self._top))
 
     @property
     def is_proven(self) -> bool:
@@ -150,11 +170,11 @@ class Tree:
 
     def best_move(self) -> int | None:
         """The most visited move, or the best prior before any is visited. None if the root has no moves yet."""
-        if child := best_child(self._nodes, int(self._pool.root)):
+        if child := choose_child(self._nodes, int(self._pool.root), self._confidence):
             return int(self._nodes[child].move)
         return int(self._chunks[self._root.chunk].moves[self._root.cursor]) if self._root.waiting else None
 
     def report(self, most: int = MAX_MOVES, least: int = 1) -> Report:
         """Once the root has been evaluated it has `least` candidates, if there are as many moves."""
         pool.widen_root(self._pool, self._nodes, self._chunks, least)
-        return read_report(self._nodes, self._maps, int(self._pool.root), most)
+        return read_report(self._nodes, self._maps, int(self._pool.root), most, self._confidence)

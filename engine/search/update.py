@@ -6,6 +6,7 @@ import numpy as np
 
 from engine.jit import Array, Record, Records, clear_record, field, kernel, wide
 from engine.search.backup import learn
+from engine.search.bias import NO_PATTERN, Biases, expected_error, note_error
 from engine.search.leaf import MAP_SIZE, MAX_MOVES, Leaf, Outcome
 from engine.search.pool import NONE, Chunks, Node, Nodes, Pool, find_child, make_room, set_edges
 from engine.search.proof import prove
@@ -20,6 +21,9 @@ class Learning(Record):
     rule: int = field(np.int64)
     score_scale: float = field(np.float64)  # a margin that matters; 0 in a game with no score
     score_centre: float = field(np.float64)  # fixed for the life of a tree, since values cannot be recomputed
+    score_weight: float = field(np.float64)
+    bias_share: float = field(np.float64)
+    biases: Biases = field(Biases.layout)
     sorts: bool = field(np.bool_)  # whether priors decide the order of moves
     width: int = field(np.int64)  # the most moves kept below the root
     expand_after: int = field(np.int64)  # the visits that a node needs before it gets edges
@@ -51,7 +55,7 @@ def utility(learning: Learning, outcome: Outcome) -> float:
         return outcome.result
     wide = _score_value(outcome.score, outcome.spread, WIDE_SCALE * scale)
     narrow = _score_value(outcome.score - learning.score_centre, outcome.spread, NARROW_SCALE * scale)
-    return outcome.result + WIDE_WEIGHT * wide + NARROW_WEIGHT * narrow
+    return outcome.result + learning.score_weight * (WIDE_WEIGHT * wide + NARROW_WEIGHT * narrow)
 
 
 @kernel
@@ -77,13 +81,33 @@ def _add_to_map(mean: Map, leaf: Leaf) -> None:
 
 
 @kernel
+def _learn(learning: Learning, node: Node, value: float) -> None:
+    estimate = node.estimate
+    if node.pattern != NO_PATTERN and estimate.visits > 0:
+        note_error(learning.biases, wide(node.pattern), value - node.first, estimate.visits)
+    before = estimate.value
+    learn(estimate, learning.rule, value)
+    node.variance += ((value - before) * (value - estimate.value) - node.variance) / estimate.visits
+    node.unsettled = (1 - estimate.rate) ** 2 * node.unsettled + estimate.rate**2
+
+
+@kernel
+def _leaf_value(learning: Learning, node: Node, leaf: Leaf) -> float:
+    node.first = value = utility(learning, leaf.outcome)
+    if learning.bias_share == 0 or node.terminal or node.estimate.visits > 0:
+        return value
+    node.pattern = leaf.pattern
+    return value + learning.bias_share * expected_error(learning.biases, wide(leaf.pattern))
+
+
+@kernel
 def _back_up(learning: Learning, pool: Pool, nodes: Nodes, maps: Records[Map], leaf: Leaf) -> None:
-    value = utility(learning, leaf.outcome)
+    value = _leaf_value(learning, nodes[leaf.node], leaf)
     index = leaf.node
     while index != NONE:
         node = nodes[index]
         node.pending -= 1
-        learn(node.estimate, learning.rule, value)
+        _learn(learning, node, value)
         _follow(node, leaf.outcome)
         if leaf.mapped > 0 and node.parent == pool.root:
             if node.map == NONE:

@@ -90,7 +90,7 @@ def profile(engine: Engine[P], positions: Sequence[P], visits: int) -> dict[str,
     evaluating = "playouts"
     if isinstance(evaluator, NetEvaluator):
         evaluator.runner, evaluating = _TimedRunner(evaluator.runner, watch), "rules, planes and cache"
-    worker, leaves, made = evaluator.workers(1)[0], Leaf.array(2 * evaluator.batch_size), 0
+    worker, leaves, made = evaluator.worker(0), Leaf.array(2 * evaluator.batch_size), 0
     for position in positions:
         engine.forget()
         tree.plant(position, engine.settings)

@@ -7,7 +7,7 @@ import numpy as np
 from engine.errors import NetError
 from engine.games.go.board import FIRST, PASS, WALL, Board
 from engine.games.go.ladders import FRAMES, Frame, Ladders
-from engine.games.go.position import GoPosition, Snapshot, replay
+from engine.games.go.position import GoPosition, Snapshot, local_pattern, replay
 from engine.games.go.state import FINISHED, SIMPLE, VOID, State, final_margin, list_moves
 from engine.jit import Array, Floats, Record, Records, field, kernel, mix
 from engine.search.leaf import Leaf, Outcome, set_margin, sign, softmax
@@ -65,6 +65,7 @@ def prepare_rows(
             set_margin(leaf.outcome, 0.0 if state.status == VOID else final_margin(state, scene.survey))
             continue
         leaf.count = list_moves(state, log, leaf.moves, scene.banned)
+        leaf.pattern = local_pattern(scene.snapshot)
         row = rows[used]
         row.leaf, row.key = index, position_key(scene, log)
         if len(cache) == 0 or not recall(cache, row.key, leaf, desk.draft):

@@ -4,7 +4,6 @@ from pathlib import Path
 
 from rich.text import Text
 
-from engine.errors import IllegalMoveError
 from engine.games.go import sgf
 from engine.games.go.board import BLACK, EMPTY, WHITE, Move, column_and_row
 from engine.games.go.game import COLUMNS, GoGame, Setup
@@ -50,17 +49,7 @@ class GoTable:
         return self._game.position()
 
     def read(self, text: str) -> Move:
-        game = self._game
-        move = game.setup.parse("".join(text.split()))
-        if move not in game.legal_moves():
-            reason = (
-                "occupied"
-                if game.board.stone[move] != EMPTY
-                else "suicide"
-                if game.is_suicide(move)
-                else "closed by ko"
-            )
-            raise IllegalMoveError(f"{self.spell(move)} is {reason}")
+        self._game.check_legal(move := self._game.setup.parse("".join(text.split())))
         return move
 
     def spell(self, move: Move) -> str:

@@ -15,6 +15,7 @@ from rich.text import Text
 
 from engine.errors import InputError, XianshouError
 from engine.folders import saved_games
+from engine.records import write_whole
 from engine.search.search import Limits
 from protocols.terminal.table import Table
 
@@ -73,12 +74,7 @@ class Sitting:
             self._screen.print(line)
 
     def _write(self, path: Path) -> None:
-        draft = path.with_name(f"{path.name}.part")
-        try:
-            draft.write_text(self._table.record(self._resigned) + "\n", encoding="utf-8")
-            draft.replace(path)
-        except OSError as error:
-            raise InputError(f"cannot write {path}: {error.strerror}") from None
+        write_whole(path, self._table.record(self._resigned) + "\n")
 
     def _fresh_name(self) -> str:
         return f"{self._table.name}-{time.strftime('%Y%m%d-%H%M%S')}-{os.getpid()}{self._table.suffix}"

@@ -4,7 +4,7 @@ import math
 import re
 from dataclasses import dataclass, field
 
-from engine.clock import Clock, TimeControl
+from engine.clock import Budget, Clock, TimeControl
 from protocols.uci.options import Options
 
 FLAGS = ("ponder", "infinite", "draw")
@@ -29,7 +29,7 @@ class Order:
     searchmoves: list[str] = field(default_factory=list)
     faults: list[str] = field(default_factory=list)  # the rest is still obeyed, since the GUI waits for a move
 
-    def allowance(self, options: Options, player: int, elapsed: float) -> float | None:
+    def allowance(self, options: Options, player: int, elapsed: float) -> Budget | None:
         """The seconds that the clock can spare, `elapsed` after it was read."""
         side, numbers = "wb"[player], self.numbers
         if "time" in numbers:

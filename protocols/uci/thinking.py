@@ -78,8 +78,8 @@ class Thinking:
         numbers, limits = self._order.numbers, self._limits
         allowance = self._order.allowance(self._options, self._game.player, elapsed)
         if allowance is not None or numbers.keys().isdisjoint(("depth", "nodes", "movetime", "mate")):
-            usual = self._engine.move_limits(allowance)
-            limits.visits, limits.deadline, self._timed = usual.visits, usual.deadline, True
+            given = self._engine.move_limits(allowance)
+            limits.visits, limits.deadline, limits.usual, self._timed = given.visits, given.deadline, given.usual, True
         if "movetime" in numbers:
             limits.visits = self._engine.settings.visits
             limits.deadline = min(limits.deadline, time.monotonic() + numbers["movetime"] / 1000 - MOVETIME_MARGIN)

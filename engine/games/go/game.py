@@ -19,7 +19,6 @@ from engine.games.go.board import (
     Board,
     Colour,
     Move,
-    Point,
     add_stone,
     column_and_row,
     empty_board,
@@ -30,7 +29,7 @@ from engine.games.go.board import (
 )
 from engine.games.go.position import GoPosition, Snapshot
 from engine.games.go.rules import Rules
-from engine.games.go.state import LOG_PER_MOVE, PLAYING, State, advance, initial_state, list_moves, log_position
+from engine.games.go.state import LOG_PER_MOVE, PLAYING, VOID, State, advance, initial_state, list_moves, log_position
 from engine.search.leaf import MAX_MOVES
 
 Turn = tuple[Colour, Move]
@@ -112,6 +111,11 @@ class GoGame:
     def has_ended(self) -> bool:
         return bool(self._states[-1].status != PLAYING)
 
+    @property
+    def is_void(self) -> bool:
+        """Whether it has ended in a cycle that simple ko does not stop."""
+        return bool(self._states[-1].status == VOID)
+
     def stones(self) -> list[Turn]:
         colours = self.board.stone.tolist()
         return [(colours[point], point) for point in self.points if colours[point] != EMPTY]
@@ -187,9 +191,13 @@ class GoGame:
         count = list_moves(state, self._log, moves, np.zeros(POINTS, np.int8))
         return [int(move) for move in moves[:count]]
 
-    def is_suicide(self, point: Point) -> bool:
-        """Whether the rules on suicide close this empty point to the player to move."""
-        return not is_playable(self.board, point, self.player, self.rules.suicide)
+    def check_legal(self, move: Move) -> None:
+        """Hold the player to move to all the rules, as `push` does not."""
+        if move not in self.legal_moves():
+            closed = "closed by ko" if is_playable(self.board, move, self.player, self.rules.suicide) else "suicide"
+            raise IllegalMoveError(
+                f"{self.setup.name(move)} is {closed if self.board.stone[move] == EMPTY else 'occupied'}"
+            )
 
     def diagram(self) -> str:
         width, height = self.setup.width, self.setup.height

@@ -33,7 +33,7 @@ class Decision:
     report: Report
 
 
-def _ownership(game: GoGame, report: Report, colour: Colour) -> dict[Point, float]:
+def ownership_of(game: GoGame, report: Report, colour: Colour) -> dict[Point, float]:
     return dict(zip(game.points, (sign(colour) * report.root.ownership).tolist(), strict=True))
 
 
@@ -92,7 +92,7 @@ class GoPlayer:
     def _near_the_end(self, game: GoGame, position: GoPosition, report: Report, limits: Limits, cleanup: bool) -> Move:
         """Pass when nothing is left to gain, but never while the count would then go wrong."""
         colour, best = position.player, report.candidates[0]
-        ownership = _ownership(game, report, colour)
+        ownership = ownership_of(game, report, colour)
         counted = scoring.count(game, scoring.dead_stones(game, ownership))
         margin = sign(colour) * counted.margin
         strict = cleanup or game.rules.counts_every_stone
@@ -112,7 +112,7 @@ class GoPlayer:
         return best.move
 
     def _best_among(self, position: GoPosition, moves: set[Move], limits: Limits) -> Candidate:
-        halfway = replace(limits, deadline=(time.monotonic() + limits.deadline) / 2)
+        halfway = replace(limits, deadline=(time.monotonic() + limits.deadline) / 2, usual=None)
         only = Restriction(position.player, frozenset(moves), allow=True)
         return self.engine.think(position, halfway, restrictions=[only]).candidates[0]
 
@@ -132,7 +132,7 @@ class GoPlayer:
             return counted, counted.margin
         limits = Limits(JUDGING_VISITS[self.engine.evaluator.guided], time.monotonic() + JUDGING_SECONDS)
         report = self.engine.think(game.position(fresh=True), limits)
-        ownership = _ownership(game, report, game.player)
+        ownership = ownership_of(game, report, game.player)
         counted = scoring.count(game, scoring.dead_stones(game, ownership))
         if game.has_ended or scoring.is_settled(game, counted, ownership):
             return counted, counted.margin

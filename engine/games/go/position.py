@@ -6,9 +6,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from engine.games.go.board import Board, Colour, Move
+from engine.games.go.board import PASS, POINTS, STRIDE, Board, Colour, Move, is_stone, liberties_at
 from engine.games.go.state import LOG_PER_MOVE, State, advance
-from engine.jit import Array, Record, copy_record, field, kernel, wide
+from engine.jit import Array, Record, copy_record, field, kernel, mix, wide
 from engine.search.leaf import MAX_DEPTH, Leaf
 
 
@@ -42,6 +42,22 @@ class GoPosition:
     def working_log(self) -> Array:
         """A copy of the log with room for the deepest leaf."""
         return np.concatenate([self.log, np.zeros(MAX_DEPTH * LOG_PER_MOVE, np.int64)])
+
+
+@kernel
+def local_pattern(snapshot: Snapshot) -> int:
+    """A hash of the last two moves, and of the stones and ataris that the last one found within two lines."""
+    state, board = snapshot.state, snapshot.one_ago
+    move = wide(state.recent[0])
+    if state.recent_count < 2 or move == PASS:
+        return 0
+    key = mix(((move * POINTS + state.recent[1]) * POINTS + board.ko) * 2 + state.player)
+    column = move % STRIDE
+    for row in range(move - 2 * STRIDE, move + 3 * STRIDE, STRIDE):
+        for point in range(row - min(2, column), row + 1 + min(2, STRIDE - column)):
+            if 0 <= point < POINTS and is_stone(board, point):
+                key ^= mix(-(point * 4 + board.stone[point] * 2 + (liberties_at(board, point) == 1)))
+    return key >> 33
 
 
 @kernel

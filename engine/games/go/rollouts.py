@@ -161,8 +161,11 @@ class GoRollouts:
         self._seed = seed
         self.batch_size = batch_size or 8
 
-    def workers(self, threads: int) -> list[Worker[GoPosition]]:
-        return [RolloutWorker(self._seed ^ index) for index in range(threads)]
+    def worker_count(self, threads: int) -> int:
+        return threads
+
+    def worker(self, number: int) -> Worker[GoPosition]:
+        return RolloutWorker(self._seed ^ number)
 
     def clear_cache(self) -> None:
         """Playouts are not cached."""

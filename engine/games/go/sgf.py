@@ -1,7 +1,7 @@
 """Games in SGF. Only the main line is read. sgfmill parses the syntax; its game model has no rectangles."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from pathlib import Path
 
@@ -118,11 +118,13 @@ def _letters(move: Move) -> bytes:
     return b"" if move == PASS else bytes(97 + index for index in column_and_row(move))
 
 
-def write_game(game: GoGame, result: str | None = None) -> str:
-    """One line of SGF."""
+def write_game(game: GoGame, result: str | None = None, texts: Mapping[str, str] = {}) -> str:
+    """One line of SGF. `texts` are more properties of its root."""
     setup = game.setup
     size = str(setup.width) if setup.width == setup.height else f"{setup.width}:{setup.height}"
     facts = {"FF": "4", "GM": "1", "SZ": size, "KM": f"{game.komi:g}", "RU": rules_name(game.rules)}
+    if texts:
+        facts |= {"CA": "UTF-8", **texts}
     if result:
         facts["RE"] = result
     if setup.stones and game.handicap:

@@ -1,6 +1,7 @@
 """Games in PGN. It is written with coordinates, and read in any notation. Only the first game's main line is read."""
 
 import re
+from collections.abc import Mapping
 from pathlib import Path
 
 from engine.errors import InputError
@@ -8,10 +9,10 @@ from engine.games.xiangqi.board import BLACK
 from engine.games.xiangqi.fen import START, read_fen
 from engine.games.xiangqi.game import XiangqiGame, move_name
 from engine.games.xiangqi.notation import read_move
-from engine.records import read_record
+from engine.records import read_text
 
 _TOKEN = re.compile(
-    r'\[\s*(?P<tag>\w+)\s*"(?P<value>[^\n]*?)(?:"\s*\]|$)'
+    r'\[\s*(?P<tag>\w+)\s*"(?P<value>(?:\\.|[^\n])*?)(?:"\s*\]|$)'
     r"|\{[^}]*\}?|;[^\n]*|\$\d+|\d+\.+(?![1-9]\b)"  # comments, annotations and move numbers
     r"|(?P<bracket>[()])|(?P<end>1-0|0-1|1/2-1/2|\*)|(?P<move>[^\s(){;]+)",
     re.MULTILINE,
@@ -39,15 +40,14 @@ def read_game(text: str) -> XiangqiGame:
 
 
 def load_game(path: Path) -> XiangqiGame:
-    try:
-        return read_game(read_record(path).decode("utf-8-sig").replace("\r", "\n"))
-    except UnicodeDecodeError:
-        raise InputError("it is not UTF-8 text; save it as UTF-8") from None
+    return read_game(read_text(path).replace("\r", "\n"))
 
 
-def write_game(game: XiangqiGame, result: str | None = None) -> str:
+def write_game(game: XiangqiGame, result: str | None = None, texts: Mapping[str, str] = {}) -> str:
+    """`texts` are more tags, each of one line."""
     result = result or game.verdict().score
-    tags = {"Game": "Chinese Chess", "Result": result, "Format": "ICCS"}
+    escaped = {name: re.sub(r'["\\]', r"\\\g<0>", text) for name, text in texts.items()}
+    tags = {"Game": "Chinese Chess", **escaped, "Result": result, "Format": "ICCS"}
     if str(game.first) != START:
         tags["FEN"] = str(game.first)
     names = ["..."] * (game.first.player == BLACK) + [

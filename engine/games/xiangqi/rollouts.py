@@ -161,8 +161,11 @@ class XiangqiRollouts:
         self._seed = seed
         self.batch_size = batch_size or 64
 
-    def workers(self, threads: int) -> list[Worker[XiangqiPosition]]:
-        return [XiangqiRolloutWorker(self._seed ^ index) for index in range(threads)]
+    def worker_count(self, threads: int) -> int:
+        return threads
+
+    def worker(self, number: int) -> Worker[XiangqiPosition]:
+        return XiangqiRolloutWorker(self._seed ^ number)
 
     def clear_cache(self) -> None:
         """Playouts are not cached."""

@@ -1,0 +1,1 @@
+"""`xianshou match`: tournaments between any engines. docs/matches.md is its manual."""

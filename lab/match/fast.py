@@ -1,0 +1,142 @@
+"""The fast mode: many games in one process, at fixed visits. Each player has its own tree, and all share batches."""
+
+import threading
+from collections.abc import Iterator
+from typing import Any
+
+from engine.evaluator import Evaluator
+from engine.search.leaf import Leaf
+from engine.search.report import Report
+from engine.search.tree import Tree
+from engine.settings import FIXED_AT_LAUNCH, Settings
+from lab.match.boards import BOARDS, Board, new_board
+from lab.match.plan import Plan
+from lab.match.referee import Played, Referee, Reply
+from lab.match.venue import Booking
+from nets.evaluator import Job, NetEvaluator, evaluate_together
+from nets.runner import CPU_BATCH, CPU_VISITS_PER_LEAF
+
+TREE_BYTES_PER_VISIT = 2048
+
+
+class Evaluators:
+    """One for each net, whose cache serves all its players in all threads."""
+
+    def __init__(self, plan: Plan) -> None:
+        self._plan, self._lock = plan, threading.Lock()
+        self._opened: dict[tuple[object, ...], Evaluator[Any]] = {}
+
+    def of(self, settings: Settings) -> Evaluator[Any]:
+        key = tuple(getattr(settings, name) for name in FIXED_AT_LAUNCH)
+        with self._lock:
+            if key not in self._opened:
+                engine = BOARDS[self._plan.game].open_engine(settings)
+                engine.prepare(new_board(self._plan).position(settings))
+                self._opened[key] = engine.evaluator
+            return self._opened[key]
+
+
+class _Thinker:
+    """One engine at one table. With a net its batches are those of a search on one core, whatever the device."""
+
+    def __init__(self, settings: Settings, evaluator: Evaluator[Any], stream: int) -> None:
+        self._settings, self._visits = settings, settings.visits or 1
+        megabytes = min(settings.tree_mb, 1 + (self._visits * TREE_BYTES_PER_VISIT >> 20))
+        self.tree, self._worker = Tree(megabytes, evaluator.guided, evaluator.width), evaluator.worker(stream)
+        self._batch, self._visits_per_leaf = evaluator.batch_size, evaluator.visits_per_leaf
+        if isinstance(evaluator, NetEvaluator):
+            self._batch, self._visits_per_leaf = min(self._batch, CPU_BATCH), CPU_VISITS_PER_LEAF
+        self._leaves = Leaf.array(2 * self._batch)
+
+    def begin(self, board: Board) -> None:
+        position = board.position(self._settings)
+        self.tree.plant(position, self._settings)
+        self._worker.begin(position)
+
+    def gather(self) -> Job | None:
+        """None once the search is over."""
+        visits = self.tree.visits
+        wanted = min(self._batch, 1 + visits // self._visits_per_leaf, self._visits - visits)
+        count = self.tree.gather(self._leaves, wanted) if wanted > 0 or not self.tree.root_ready else 0
+        return Job(self._worker, self._leaves, count) if count else None
+
+
+class _Table:
+    def __init__(self, plan: Plan, evaluators: Evaluators, streams: Iterator[int]) -> None:
+        self._plan, self._evaluators, self._streams = plan, evaluators, streams
+        self._seated: dict[int, _Thinker] = {}
+
+    def begin(self, booking: Booking) -> None:
+        self._referee, engines = Referee(self._plan, *booking), booking[0].engines
+        self._seated = {engine: self._seated.get(engine) or self._seat(engine) for engine in engines}
+        self._reports: dict[int, Report] = {}
+        for thinker in self._seated.values():
+            thinker.tree.clear()
+        self._next_turn()
+
+    def _seat(self, engine: int) -> _Thinker:
+        settings = self._plan.engines[engine].settings
+        return _Thinker(settings, self._evaluators.of(settings), next(self._streams))
+
+    def _next_turn(self) -> None:
+        self._over = self._referee.is_over
+        self.thinker = list(self._seated.values())[self._referee.board.player]
+        if not self._over:
+            self.thinker.begin(self._referee.board)
+
+    def gather(self) -> Job | None:
+        """Play on until an evaluation is needed. None once the game is over."""
+        board = self._referee.board
+        while not self._over:
+            if job := self.thinker.gather():
+                return job
+            report = self._reports[board.player] = self.thinker.tree.report(1)
+            self._referee.take(Reply(board.name(report.candidates[0].move), report.candidates[0].winrate))
+            self._next_turn()
+        return None
+
+    def close(self) -> Played:
+        board, reports = self._referee.board, self._reports
+        return self._referee.close(
+            lambda: [board.dead_stones(reports[side], side) if side in reports else None for side in (0, 1)]
+        )
+
+
+def tables_for(plan: Plan, evaluators: Evaluators) -> int:
+    """As many games at once as fill a batch."""
+    return max(2, evaluators.of(plan.engines[0].settings).batch_size // CPU_BATCH)
+
+
+class FastHall:
+    def __init__(self, plan: Plan, evaluators: Evaluators, number: int) -> None:
+        self._plan, self._evaluators = plan, evaluators
+        self._streams = iter(range(number << 32, number + 1 << 32))  # of random numbers, for playouts
+        self._stopped = False
+
+    def check(self) -> None:
+        for entrant in self._plan.engines:
+            self._evaluators.of(entrant.settings)
+
+    def play(self, bookings: Iterator[Booking]) -> Iterator[Played]:
+        plan, evaluators = self._plan, self._evaluators
+        idle = [_Table(plan, evaluators, self._streams) for _ in range(tables_for(plan, evaluators))]
+        busy: dict[_Table, Job | None] = {}
+        while not self._stopped:
+            while idle and (booking := next(bookings, None)):
+                idle[-1].begin(booking)
+                busy[idle.pop()] = None
+            if not busy:
+                return
+            for table in list(busy):
+                busy[table] = table.gather()
+                if not busy[table]:
+                    del busy[table]
+                    idle.append(table)
+                    yield table.close()
+            evaluate_together([job for job in busy.values() if job])
+            for table, job in busy.items():
+                assert job
+                table.thinker.tree.apply(job.leaves, job.size)
+
+    def stop(self) -> None:
+        self._stopped = True

@@ -1,0 +1,154 @@
+"""Running a match: each venue plays in a thread, and this one keeps the results."""
+
+import queue
+import threading
+import time
+from collections.abc import Generator, Iterator, Sequence
+from contextlib import ExitStack, closing, contextmanager
+from itertools import islice
+from pathlib import Path
+
+from loguru import logger
+from rich.console import Console
+from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeRemainingColumn
+
+from engine.errors import InputError
+from lab.match.cluster import remote_halls
+from lab.match.fast import Evaluators, FastHall
+from lab.match.folder import Folder
+from lab.match.openings import Opening, new_openings, read_openings
+from lab.match.plan import Plan, fixtures
+from lab.match.referee import FAULTS, Played
+from lab.match.standings import Standings
+from lab.match.venue import Booking, Hall, Venue
+
+OPENINGS_AT_ONCE = 100  # the next are made between games, when no clock runs
+LOG_SECONDS = 20.0  # between lines of progress, where there is no terminal
+STOP_WAIT = 5.0
+
+
+@contextmanager
+def _venues(plan: Plan) -> Iterator[Sequence[Venue]]:
+    with ExitStack() as stack:
+        venues: Sequence[Venue]
+        if plan.cluster:
+            venues = stack.enter_context(remote_halls(plan))
+        elif plan.fast:
+            evaluators = Evaluators(plan)
+            venues = [FastHall(plan, evaluators, n) for n in range(plan.concurrency or plan.settings.thread_count)]
+        else:
+            venues = [Hall(plan) for _ in range(plan.concurrency or 1)]
+        for venue in venues:
+            stack.callback(venue.stop)
+        yield venues
+
+
+def _play(venues: Sequence[Venue], bookings: list[Booking]) -> Generator[Played, None, None]:
+    """Games as they finish. If it is closed early, the venues are stopped."""
+    finished: queue.SimpleQueue[Played | Exception] = queue.SimpleQueue()
+    shared = iter(bookings)  # a list's iterator hands each item out once, whichever thread asks
+
+    def work(venue: Venue) -> None:
+        try:
+            for played in venue.play(shared):
+                finished.put(played)
+        except Exception as error:
+            finished.put(error)
+
+    threads = [threading.Thread(target=work, args=(venue,), daemon=True) for venue in venues]
+    for thread in threads:
+        thread.start()
+    awaited = len(bookings)
+    try:
+        while awaited:
+            try:
+                item = finished.get(timeout=0.5)  # Windows delivers Ctrl-C only between waits
+            except queue.Empty:
+                continue
+            if isinstance(item, Exception):
+                raise item
+            awaited -= 1
+            yield item
+    finally:
+        if awaited:
+            bookings.clear()
+            for venue in venues:
+                venue.stop()
+        for thread in threads:
+            thread.join(STOP_WAIT / len(threads))
+
+
+def _rounds(plan: Plan, folder: Folder, given: list[Opening]) -> Iterator[list[Booking]]:
+    """All the games, in lots. An opening is stored before it is played."""
+    openings, source, games = given or folder.openings(), None, fixtures(plan)
+    while lot := list(islice(games, 2 * OPENINGS_AT_ONCE * len(plan.pairings()))):
+        if not given and plan.opening_moves and (missing := lot[-1].opening + 1 - len(openings)) > 0:
+            logger.info("choosing {} even openings", missing)
+            source = source or new_openings(plan, openings)
+            openings += islice(source, missing)
+            folder.keep_openings(openings)
+        yield [(game, openings[game.opening % len(openings)] if openings else ()) for game in lot]
+
+
+def _given_openings(plan: Plan) -> list[Opening]:
+    if not plan.openings:
+        return []
+    if not (openings := read_openings(plan, Path(plan.openings))):
+        raise InputError(f"{plan.openings} holds no opening")
+    if 2 * len(openings) < plan.games:
+        logger.warning("only {} openings: they will repeat, and the interval may be too narrow", len(openings))
+    return openings
+
+
+def _play_all(plan: Plan, folder: Folder, standings: Standings, venues: Sequence[Venue], given: list[Opening]) -> None:
+    screen, total, told = Console(stderr=True), plan.games * len(plan.pairings()), time.monotonic()
+    columns = BarColumn(), MofNCompleteColumn(), TimeRemainingColumn(), TextColumn("{task.description}", markup=False)
+    with Progress(
+        *columns, console=screen, transient=True, disable=not screen.is_terminal, refresh_per_second=1
+    ) as bar:
+        task = bar.add_task("", total=total, completed=len(standings.results))
+        for lot in _rounds(plan, folder, given):
+            with closing(_play(venues, [game for game in lot if game[0].number not in standings.results])) as games:
+                for played in games:
+                    folder.add(played)
+                    standings.add(result := played[0])
+                    if result.reason in FAULTS:
+                        loser = plan.engines[result.engines[int(result.score)]].name
+                        logger.warning(
+                            "game {}: {} forfeits by {}: {}", result.number + 1, loser, result.reason, result.detail
+                        )
+                    bar.update(task, advance=1, description=standings.headline())
+                    if not screen.is_terminal and time.monotonic() - told > LOG_SECONDS:
+                        logger.info("{} of {} games: {}", len(standings.results), total, standings.headline())
+                        told = time.monotonic()
+                    if standings.is_decided:
+                        return
+
+
+def _show(standings: Standings, folder: Folder) -> None:
+    screen = Console(highlight=False, markup=False, emoji=False)
+    if not screen.is_terminal:
+        screen.width = 600
+    screen.print(standings.table())
+    for note in (*standings.notes(), f"The games are in {folder.path}"):
+        screen.print(note, soft_wrap=True)
+
+
+def run_match(plan: Plan) -> None:
+    folder, standings, given = Folder(plan), Standings(plan), _given_openings(plan)
+    with ExitStack() as stack:
+        if resuming := (folder.path / "match.json").exists():
+            stack.enter_context(folder.held())
+            for result in folder.results():
+                standings.add(result)
+        try:
+            if not standings.is_decided and any(game.number not in standings.results for game in fixtures(plan)):
+                venues = stack.enter_context(_venues(plan))
+                venues[0].check()
+                if not resuming:  # a match that cannot start leaves nothing behind
+                    stack.enter_context(folder.held())
+                logger.info("the match is kept in {}; the same command resumes it", folder.path)
+                _play_all(plan, folder, standings, venues, given)
+        finally:
+            if standings.results:
+                _show(standings, folder)

@@ -1,0 +1,132 @@
+"""Where games are played, and the usual such place: one game at a time, between child processes."""
+
+import math
+import tempfile
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from typing import IO, Protocol
+
+from engine.errors import InputError
+from lab.child import OverdueError, PeerError
+from lab.match.openings import Opening
+from lab.match.plan import Fixture, Plan
+from lab.match.players import Player, launch
+from lab.match.referee import Played, Referee
+
+Booking = tuple[Fixture, Opening]
+START_FACTOR = 5  # an engine has this many timeouts to load
+LAST_WORDS = 2000  # bytes of standard error
+
+
+class Venue(Protocol):
+    """One thread uses it, and any may call `stop`."""
+
+    def check(self) -> None:
+        """Raise an error if an engine cannot be started."""
+
+    def play(self, bookings: Iterator[Booking]) -> Iterator[Played]:
+        """It takes a booking only when it has room for the game."""
+
+    def stop(self) -> None:
+        """What is played after this is not to be trusted."""
+
+
+class _Forfeit(Exception):
+    pass
+
+
+class Hall:
+    """An engine is kept running while it has games here, and started anew after any fault."""
+
+    def __init__(self, plan: Plan) -> None:
+        self._plan = plan
+        self._running: dict[int, tuple[Player, IO[bytes]]] = {}
+        self._stopped = False
+
+    def _player(self, engine: int) -> Player:
+        if engine not in self._running:
+            if self._stopped:
+                raise PeerError("the match has stopped")
+            log = tempfile.TemporaryFile("a+b")  # noqa: SIM115 - `_dismiss` closes it
+            self._running[engine] = (player := launch(self._plan, self._plan.engines[engine], log)), log
+            with player.child.within(START_FACTOR * self._plan.timeout):
+                player.greet()
+        return self._running[engine][0]
+
+    def _dismiss(self, engine: int) -> str:
+        """Returns the last line that it wrote to standard error."""
+        if engine not in self._running:
+            return ""
+        player, log = self._running.pop(engine)
+        player.child.close()
+        with log:
+            log.seek(max(0, log.seek(0, 2) - LAST_WORDS))
+            return log.read().decode("utf-8", "replace").strip().rpartition("\n")[2]
+
+    def _explain(self, engine: int, error: PeerError) -> str:
+        return f"{error}; its log ends: {words}" if (words := self._dismiss(engine)) else str(error)
+
+    def check(self) -> None:
+        for engine, entrant in reversed(list(enumerate(self._plan.engines))):
+            try:
+                self._player(engine)
+            except PeerError as error:
+                raise InputError(f"engine {entrant.name}: {self._explain(engine, error)}") from None
+            if engine > 1:  # the first two play first
+                self._dismiss(engine)
+
+    @contextmanager
+    def _calling(self, referee: Referee, side: int, engine: int, allowed: float = math.inf) -> Iterator[Player]:
+        """A failure in the block forfeits the game."""
+        try:
+            player = self._player(engine)
+            with player.child.within(allowed if allowed < math.inf else self._plan.timeout):
+                yield player
+        except PeerError as error:
+            late = "time" if allowed < math.inf else "hang"
+            referee.lose(side, late if isinstance(error, OverdueError) else "failure", self._explain(engine, error))
+            raise _Forfeit from None
+
+    def _play_out(self, referee: Referee, engines: tuple[int, int]) -> None:
+        for side, engine in enumerate(engines):
+            with self._calling(referee, side, engine) as player:
+                player.begin_game()
+        while not referee.is_over:
+            side = referee.board.player
+            with self._calling(referee, side, engines[side]) as player:
+                player.catch_up(referee)
+            with self._calling(referee, side, engines[side], referee.allowed()) as player:
+                started = time.monotonic()
+                reply, seconds = player.move(referee), time.monotonic() - started
+            referee.take(reply, seconds)
+
+    def _opinion(self, referee: Referee, engine: int) -> list[str] | None:
+        """The moves are all made, so a failure now costs an engine only its say."""
+        try:
+            player = self._player(engine)
+            with player.child.within(self._plan.timeout):
+                player.catch_up(referee)
+                return player.dead_stones()
+        except PeerError:
+            self._dismiss(engine)
+            return None
+
+    def _game(self, fixture: Fixture, opening: Opening) -> Played:
+        for engine in self._running.keys() - set(fixture.engines):
+            self._dismiss(engine)
+        referee = Referee(self._plan, fixture, opening)
+        with suppress(_Forfeit):
+            self._play_out(referee, fixture.engines)
+        played = referee.close(lambda: [self._opinion(referee, engine) for engine in fixture.engines])
+        if played[0].reason == "illegal move":
+            self._dismiss(fixture.engines[int(played[0].score)])
+        return played
+
+    def play(self, bookings: Iterator[Booking]) -> Iterator[Played]:
+        return (self._game(*booking) for booking in bookings)
+
+    def stop(self) -> None:
+        self._stopped = True
+        for player, _ in list(self._running.values()):
+            player.child.kill()
