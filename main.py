@@ -1,6 +1,7 @@
 """The command line. It parses, and then imports only what the subcommand needs."""
 
 import argparse
+import io
 import sys
 from collections.abc import Sequence
 from typing import NoReturn
@@ -143,6 +144,8 @@ def _match(settings: dict[str, Settings], arguments: argparse.Namespace) -> None
 
 def main(words: Sequence[str] | None = None) -> None:
     arguments = _parser().parse_args(words)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # a name may be in a script that a pipe's encoding lacks
     flags = {name: getattr(arguments, name) for name in FLAGS if name in arguments}
     try:
         settings = load_settings(arguments.config + arguments.config_after, arguments.set + arguments.set_after, flags)

@@ -48,7 +48,7 @@ def entries_of(table: Mapping[str, object], folder: Path, prefix: str = "") -> d
     entries: dict[str, object] = {}
     for key, value in table.items():
         if not prefix and key.lower() == "format":
-            if value != FORMAT:
+            if str(value) != str(FORMAT):
                 raise InputError(f"its format is {value!r}, and this release reads format {FORMAT}")
             continue
         if isinstance(value, dict) and not prefix:

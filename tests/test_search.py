@@ -1,16 +1,19 @@
 """The search on a game that is not Go: take one to three sticks, and whoever takes the last one wins."""
 
+import time
 from dataclasses import dataclass
 
 import numpy as np
 import pytest
 
+from engine.clock import Clock, TimeControl
 from engine.engine import Engine
 from engine.errors import NetError
 from engine.games.go.game import GoGame, Setup
 from engine.games.go.rollouts import GoRollouts
 from engine.games.go.rules import Rules
 from engine.search.backup import RULES
+from engine.search.bias import expected_error
 from engine.search.pool import NODE_BYTES
 from engine.search.search import Limits
 from engine.search.tree import Restriction
@@ -150,3 +153,75 @@ def test_the_root_offers_every_move_in_order_of_prior():
     assert sorted(candidate.move for candidate in candidates) == sorted(game.legal_moves())
     assert np.sum([candidate.prior for candidate in candidates]) == pytest.approx(1, abs=1e-4)
     assert np.all(np.diff([candidate.prior for candidate in candidates]) <= 0)
+
+
+class Scripted(Ignorant):
+    """An endless game. `value` gives a leaf's result from its path, and its pattern is its last move."""
+
+    def __init__(self, value, priors=(1 / 3,) * 3):
+        super().__init__()
+        self.value, self.priors = value, priors
+
+    def evaluate(self, leaves, count):
+        for leaf in leaves[:count]:
+            path = leaf.path[: leaf.depth].tolist()
+            leaf.player, leaf.count, leaf.pattern = leaf.depth % 2, 3, path[-1] if path else 0
+            leaf.moves[:3], leaf.priors[:3], leaf.outcome.result = (1, 2, 3), self.priors, self.value(path)
+
+
+def test_a_surely_better_move_is_chosen_over_the_most_visited():
+    evaluator = Scripted(lambda path: 0.03 * (path[:1] == [2]), (0.79, 0.2, 0.01))
+    plain, bounded = (engine_of(evaluator, confidence=level).think(Sticks(0), Limits(150)) for level in (0, 5))
+    assert [found.move for found in plain.candidates[:2]] == [1, 2]
+    assert [found.move for found in bounded.candidates[:2]] == [2, 1]
+
+
+def test_a_mean_has_the_textbook_standard_error():
+    dice, seen = np.random.default_rng(0), []
+
+    def value(path):
+        seen.append(dice.normal(0, 0.3))
+        return seen[-1]
+
+    root = engine_of(Scripted(value), backup="mean", bias=0).think(Sticks(0), Limits(400)).root
+    assert root.winrate - root.lcb == pytest.approx(np.std(seen) / 20, rel=1e-3)
+
+
+def test_calm_leaves_narrow_the_search():
+    evaluator = Scripted(lambda path: 0.1 * (path[:1] == [1]))
+    fixed, scaled = (engine_of(evaluator, volatility=share).think(Sticks(0), Limits(300)) for share in (0, 0.85))
+    assert fixed.candidates[0].visits + 40 < scaled.candidates[0].visits
+
+
+def test_a_patterns_error_corrects_later_leaves_until_the_tree_is_cleared():
+    """Move 1 looks fine when played, and costs 0.4 from the next move on."""
+    engine = engine_of(Scripted(lambda path: -0.4 * (1 in path[:-1])), bias=0.5)
+    engine.think(Sticks(0), Limits(3))
+    assert expected_error(engine.tree._learning.biases, 1) == 0
+    engine.think(Sticks(0), Limits(40))
+    assert -0.6 < expected_error(engine.tree._learning.biases, 1) < -0.3
+    fresh = [node for node in engine.tree._nodes[:41] if node.pattern == 1 and node.estimate.visits == 1]
+    assert min(node.estimate.value - node.first for node in fresh) < -0.15
+    engine.forget()
+    assert expected_error(engine.tree._learning.biases, 1) == 0
+
+
+@pytest.mark.parametrize(("priors", "goes_on"), [((0.98, 0.01, 0.01), False), ((0.5, 0.49, 0.01), True)])
+def test_an_obvious_move_gets_less_than_its_usual_time_and_a_close_one_more(priors, goes_on):
+    engine, verdicts = engine_of(Scripted(lambda path: 0, priors), confidence=0), []
+
+    def watch(search):
+        if search.playouts > 100:
+            search.limits.usual = time.monotonic() - 1000, 1000
+            verdicts.append(search.runs_after(0.001))
+        return bool(verdicts)
+
+    engine.think(Sticks(0), Limits(), watch)
+    assert verdicts == [goes_on]
+
+
+def test_time_is_moved_between_moves_only_where_the_clock_keeps_it():
+    engine = engine_of()
+    assert engine.move_limits(Clock(TimeControl(600)).allowance(20, 0)).usual[1] == 30
+    assert engine.move_limits(Clock(TimeControl(0, period=30, periods=1)).allowance(20, 0)).usual is None
+    assert engine.move_limits().usual is None

@@ -19,7 +19,6 @@ MOST_CHUNKS = -(-MAX_MOVES // CHUNK)
 class Node(Record):
     estimate: Estimate = field(Estimate.layout)  # of the utility, for player 0
     outcome: Outcome = field(Outcome.layout)
-    scatter: float = field(np.float32)  # mean squared residual of `outcome.result`
     variance: float = field(np.float32)  # of the leaves' utility
     unsettled: float = field(np.float32)  # the share of that variance that is left in the value; 1/t for a mean
     first: float = field(np.float32)  # the evaluator's own utility

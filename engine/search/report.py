@@ -11,10 +11,9 @@ from engine.search.pool import NONE, Node, Nodes
 from engine.search.proof import PROVEN
 from engine.search.update import ROOT_MAP, Map
 
-CONFIDENCE = 2.0  # standard errors below the win rate
+SHOWN_CONFIDENCE = 2.0  # standard errors below the win rate, in analysis
 CONTENDER_SHARE = 0.15  # of the leader's visits
 WORST_VARIANCE = 2.0  # of a utility; it is assumed of a move with a visit or two
-PRIOR_SCATTER = 0.25  # worth one visit; it keeps the bound low while there are few
 
 
 @dataclass(frozen=True)
@@ -68,9 +67,15 @@ def best_child(nodes: Nodes, parent: int) -> int:
 
 
 @kernel
+def standard_error(node: Node) -> float:
+    """Of the node's value."""
+    variance = max(node.variance, 0) + WORST_VARIANCE / float(max(node.estimate.visits, 1)) ** 3
+    return math.sqrt(variance * node.unsettled)
+
+
+@kernel
 def _lower_bound(node: Node, view: int, confidence: float) -> float:
-    variance = max(node.variance, 0) + WORST_VARIANCE / float(node.estimate.visits) ** 3
-    return view * node.estimate.value - confidence * math.sqrt(variance * node.unsettled)
+    return view * node.estimate.value - confidence * standard_error(node)
 
 
 @kernel
@@ -120,12 +125,11 @@ def _appraise(node: Node, mean: Map, view: int, depth: int) -> Appraisal:
     estimate, outcome = node.estimate, node.outcome
     visits = int(estimate.visits)
     winrate = float(proof > 0) if proof else (1 + view * float(outcome.result)) / 2
-    error = math.sqrt((float(node.scatter) + PRIOR_SCATTER / max(visits, 1)) / max(visits, 1)) / 2
     return Appraisal(
         visits=visits,
         utility=view * float(estimate.value),
         winrate=winrate,
-        lcb=max(0.0, winrate - CONFIDENCE * error * (not proof)),
+        lcb=max(0.0, winrate - SHOWN_CONFIDENCE * standard_error(node) / 2 * (not proof)),
         draw=0.0 if proof else float(outcome.draw),
         mate=int(math.copysign(PROVEN - abs(proof) + depth, proof)) if proof else 0,
         score=view * float(outcome.score),

@@ -9,7 +9,7 @@ from engine.search.leaf import MAX_DEPTH, Leaf, sign
 from engine.search.pool import NONE, Chunks, Node, Nodes, Pool, make_room, sprout
 from engine.search.proof import plies_left
 
-# PUCT, with the constants that KataGo's nets are tuned for.
+PUCT_SCALE = 1.2  # docs/strength.md measures it; the others are those that KataGo's nets are tuned for
 EXPLORATION_GROWTH, EXPLORATION_BASE = 0.45, 500.0
 URGENCY_CUT, ROOT_URGENCY_CUT = 0.2, 0.1
 USUAL_SPREAD = 0.4  # of leaf values; a node begins with two visits' worth of it
@@ -22,7 +22,6 @@ class Selection(Record):
     guided: bool = field(np.bool_)  # by priors, with PUCT; otherwise UCB1
     exploration: float = field(np.float64)
     volatility: float = field(np.float64)  # how far exploration follows the spread of a node's leaf values
-    fpu_blend: float = field(np.float64)
     root_flattening: float = field(np.float64)  # the power that the root's priors are raised to
     shortens: bool = field(np.bool_)  # once the root is won, look only for a quicker win
     horizon: int = field(np.int64)  # the depth of such a win, or else MAX_DEPTH
@@ -38,7 +37,7 @@ def _mean_with_losses(child: Node, view: int, unvisited: float) -> float:
 
 
 @kernel
-def _first_play_urgency(selection: Selection, nodes: Nodes, node: Node) -> float:
+def _first_play_urgency(nodes: Nodes, node: Node) -> float:
     """What an untried move is taken to be worth: less, the more of the policy has been tried."""
     tried = 0.0
     child = node.child
@@ -46,8 +45,7 @@ def _first_play_urgency(selection: Selection, nodes: Nodes, node: Node) -> float
         tried += nodes[child].prior
         child = nodes[child].sibling
     cut = ROOT_URGENCY_CUT if node.parent == NONE else URGENCY_CUT
-    value = node.estimate.value + selection.fpu_blend * (1 - tried * tried) * (node.first - node.estimate.value)
-    return sign(node.player) * value - cut * math.sqrt(tried)
+    return sign(node.player) * node.estimate.value - cut * math.sqrt(tried)
 
 
 @kernel
@@ -76,9 +74,9 @@ def _choose_puct(selection: Selection, nodes: Nodes, chunks: Chunks, node: Node,
     """The child to visit, NONE for the best move that has none yet, or NOWHERE."""
     visits = node.estimate.visits + node.pending - 2  # neither the node's own evaluation nor this descent
     growth = EXPLORATION_GROWTH * math.log(1 + visits / EXPLORATION_BASE)
-    reach = selection.exploration * _unrest(selection, node) * (1 + growth) * math.sqrt(visits + 0.01)
+    reach = selection.exploration * PUCT_SCALE * _unrest(selection, node) * (1 + growth) * math.sqrt(visits + 0.01)
     power = selection.root_flattening if node.parent == NONE else 1.0
-    urgency = _first_play_urgency(selection, nodes, node)
+    urgency = _first_play_urgency(nodes, node)
     best, best_merit = NOWHERE, -math.inf
     if node.waiting > 0:
         best, best_merit = NONE, urgency + reach * _flatten(chunks[node.chunk].priors[node.cursor], power)

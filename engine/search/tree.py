@@ -87,7 +87,6 @@ class Tree:
         self._learning.score_weight, self._learning.bias_share = settings.score_weight, settings.bias
         self._learning.biases.turn += 1
         self._selection.exploration, self._selection.volatility = settings.exploration, settings.volatility
-        self._selection.fpu_blend = settings.fpu_blend
         self._confidence = float(settings.confidence)
         self._selection.root_flattening = 1 / (1 + 4 * settings.wide_root)
         self._top = int(self._pool.root)
@@ -169,7 +168,7 @@ class Tree:
         select.release(self._nodes, pool.NONE)
 
     def best_move(self) -> int | None:
-        """The most visited move, or the best prior before any is visited. None if the root has no moves yet."""
+        """The move to play, or the best prior before any is visited. None if the root has no moves yet."""
         if child := choose_child(self._nodes, int(self._pool.root), self._confidence):
             return int(self._nodes[child].move)
         return int(self._chunks[self._root.chunk].moves[self._root.cursor]) if self._root.waiting else None

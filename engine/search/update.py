@@ -62,8 +62,6 @@ def utility(learning: Learning, outcome: Outcome) -> float:
 def _follow(node: Node, seen: Outcome) -> None:
     """Move what is reported at the rate that the value has just moved."""
     outcome, rate = node.outcome, node.estimate.rate
-    if node.estimate.visits > 1:
-        node.scatter += ((seen.result - outcome.result) ** 2 - node.scatter) / (node.estimate.visits - 1)
     outcome.result += rate * (seen.result - outcome.result)
     outcome.draw += rate * (seen.draw - outcome.draw)
     outcome.score += rate * (seen.score - outcome.score)

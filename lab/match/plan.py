@@ -177,7 +177,7 @@ def _entrant(table: dict[str, object], plan: Plan, clock: object, folder: Path) 
 
 
 def _plan(table: dict[str, object], settings: Mapping[str, Settings], folder: Path) -> Plan:
-    if (found := table.pop("format", FORMAT)) != FORMAT:
+    if str(found := table.pop("format", FORMAT)) != str(FORMAT):
         raise InputError(f"its format is {found!r}, and this release reads format {FORMAT}")
     if (game := table.get("game")) not in GAMES:
         raise InputError(f"game must be {' or '.join(GAMES)}")
