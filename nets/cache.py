@@ -7,7 +7,7 @@ import math
 
 import numpy as np
 
-from engine.jit import Array, Record, Records, copy_record, field, kernel
+from engine.jit import Array, Record, Records, copy_record, field, kernel, wide
 from engine.search.leaf import MAP_SIZE, MAX_MOVES, Leaf, Outcome
 
 PRIOR_STEPS, OWNER_STEPS = 65535, 127
@@ -33,12 +33,25 @@ def clear(cache: Records[Entry]) -> None:
 
 
 @kernel
-def _seal(entry: Entry, key: int) -> int:
+def _seal(entry: Entry, key: int, moves: int) -> int:
     outcome = entry.outcome
     total = int((outcome.result + outcome.draw + outcome.score + outcome.spread + outcome.lead) * 2.0**40)
-    for index in range(MAP_SIZE):
-        total += (np.int64(entry.priors[index]) * 257 + entry.ownership[index]) * (index + 1)
-    return key ^ (total + entry.mapped + np.int64(entry.priors[MAX_MOVES - 1]))  # type: ignore[return-value]
+    for index in range(moves):
+        total += np.int64(entry.priors[index]) * 257 * (index + 1)  # type: ignore[assignment]
+    for index in range(min(entry.mapped, MAP_SIZE)):
+        total += np.int64(entry.ownership[index]) * (index + 1)  # type: ignore[assignment]
+    return key ^ (total + entry.mapped)
+
+
+@kernel
+def _copy_used(target: Entry, source: Entry, moves: int) -> None:
+    """Most of an entry is idle in Xiangqi and on small boards, and memory is slow to fetch."""
+    target.key, target.seal, target.mapped = source.key, source.seal, source.mapped
+    copy_record(target.outcome, source.outcome)
+    for index in range(moves):
+        target.priors[index] = source.priors[index]
+    for index in range(min(source.mapped, MAP_SIZE)):
+        target.ownership[index] = source.ownership[index]
 
 
 @kernel
@@ -49,8 +62,8 @@ def store(cache: Records[Entry], key: int, leaf: Leaf, draft: Entry) -> None:
         draft.priors[index] = math.sqrt(leaf.priors[index]) * PRIOR_STEPS + 0.5
     for index in range(leaf.mapped):
         draft.ownership[index] = np.rint(leaf.ownership[index] * OWNER_STEPS)
-    draft.key, draft.seal = key, _seal(draft, key)
-    copy_record(cache[key % len(cache)], draft)
+    draft.key, draft.seal = key, _seal(draft, key, wide(leaf.count))
+    _copy_used(cache[key % len(cache)], draft, wide(leaf.count))
 
 
 @kernel
@@ -58,8 +71,8 @@ def recall(cache: Records[Entry], key: int, leaf: Leaf, draft: Entry) -> bool:
     """Fill in a leaf whose moves are listed, if its position is here."""
     if cache[key % len(cache)].key != key:
         return False
-    copy_record(draft, cache[key % len(cache)])
-    if draft.seal != _seal(draft, key):
+    _copy_used(draft, cache[key % len(cache)], wide(leaf.count))
+    if draft.seal != _seal(draft, key, wide(leaf.count)):
         return False
     copy_record(leaf.outcome, draft.outcome)
     leaf.mapped = draft.mapped

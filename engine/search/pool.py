@@ -24,6 +24,7 @@ class Node(Record):
     first: float = field(np.float32)  # the evaluator's own utility
     pattern: int = field(np.int32)
     prior: float = field(np.float32)
+    tried: float = field(np.float32)  # the sum of its children's priors
     parent: int = field(np.int32)
     child: int = field(np.int32)  # the first
     sibling: int = field(np.int32)  # the next; it also links the free and discarded lists
@@ -131,6 +132,7 @@ def sprout(pool: Pool, nodes: Nodes, chunks: Chunks, parent: int) -> int:
     child = nodes[index]
     child.move, child.prior = chunks[node.chunk].moves[node.cursor], chunks[node.chunk].priors[node.cursor]
     child.parent, child.sibling, node.child = parent, node.child, index
+    node.tried += child.prior
     node.cursor += 1
     node.waiting -= 1
     if node.cursor == CHUNK or node.waiting == 0:
@@ -153,7 +155,7 @@ def _collapse(pool: Pool, nodes: Nodes, chunks: Chunks, node: Node, spared: int)
         if child != spared:
             _discard(pool, nodes, child)
     _drop_edges(pool, chunks, node)
-    node.expanded = False
+    node.expanded, node.tried = False, 0.0
 
 
 @kernel

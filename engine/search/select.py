@@ -37,15 +37,10 @@ def _mean_with_losses(child: Node, view: int, unvisited: float) -> float:
 
 
 @kernel
-def _first_play_urgency(nodes: Nodes, node: Node) -> float:
+def _first_play_urgency(node: Node) -> float:
     """What an untried move is taken to be worth: less, the more of the policy has been tried."""
-    tried = 0.0
-    child = node.child
-    while child != NONE:
-        tried += nodes[child].prior
-        child = nodes[child].sibling
     cut = ROOT_URGENCY_CUT if node.parent == NONE else URGENCY_CUT
-    return sign(node.player) * node.estimate.value - cut * math.sqrt(tried)
+    return sign(node.player) * node.estimate.value - cut * math.sqrt(node.tried)
 
 
 @kernel
@@ -76,7 +71,7 @@ def _choose_puct(selection: Selection, nodes: Nodes, chunks: Chunks, node: Node,
     growth = EXPLORATION_GROWTH * math.log(1 + visits / EXPLORATION_BASE)
     reach = selection.exploration * PUCT_SCALE * _unrest(selection, node) * (1 + growth) * math.sqrt(visits + 0.01)
     power = selection.root_flattening if node.parent == NONE else 1.0
-    urgency = _first_play_urgency(nodes, node)
+    urgency = _first_play_urgency(node)
     best, best_merit = NOWHERE, -math.inf
     if node.waiting > 0:
         best, best_merit = NONE, urgency + reach * _flatten(chunks[node.chunk].priors[node.cursor], power)
