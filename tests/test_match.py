@@ -253,7 +253,8 @@ def test_a_round_robin_with_katago_and_gnu_go(tmp_path, katago_program, gnugo_pr
     katago = " ".join(f'"{word}"' for word in katago_command(katago_program, b6, tmp_path))
     engines = ["--engine", "visits=10", "--engine", f"command={katago}", "visits=10"]
     engines += ["--engine", f"command={gnugo_program} --mode gtp --level 1 --chinese-rules", "clock=600"]
-    screen = match(tmp_path, "go", "--net", b6, "--size", 7, "--komi", 9, "--games", 2, *engines)
+    lopsided = "--size", 7, "--komi", 20.5, "--opening-moves", 0  # so that both nets soon give the game to White
+    screen = match(tmp_path, "go", "--net", b6, *lopsided, "--games", 2, *engines)
     assert "forfeited" not in screen and screen.count(" all ") == 3
     assert "adjudication" in screen and len(results(tmp_path)) == 6
 
