@@ -204,7 +204,8 @@ class Sitting:
     def run(self) -> None:
         if importlib.util.find_spec("readline"):
             importlib.import_module("readline")  # it gives `input` its editing keys
-        self._show(f"You play {self._table.sides[self._user]}. Type {self._table.how_to_move}, or help.")
+        invitation = "" if self._ending() else f" Type {self._table.how_to_move}, or help."
+        self._show(f"You play {self._table.sides[self._user]}.{invitation}")
         try:
             while self._take_turn():
                 pass
