@@ -34,7 +34,7 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True):
     volatility: Annotated[float, Meta(ge=0, le=1)] = 0.85
     bias: Annotated[float, Meta(ge=0, le=1)] = 0.45
     confidence: Annotated[float, Meta(ge=0, le=100)] = 5.0
-    score_weight: Annotated[float, Meta(ge=0, le=10)] = 1.0
+    score_weight: Annotated[float, Meta(ge=0, le=10)] = 0.4
     wide_root: Annotated[float, Meta(ge=0, le=5)] = 0.0
     tree_mb: Annotated[int, Meta(ge=1, le=262_144)] = 1024
 

@@ -9,7 +9,7 @@ from engine.search.leaf import MAX_DEPTH, Leaf, sign
 from engine.search.pool import NONE, Chunks, Node, Nodes, Pool, make_room, sprout
 from engine.search.proof import plies_left
 
-PUCT_SCALE = 1.2  # docs/strength.md measures it; the others are those that KataGo's nets are tuned for
+PUCT_SCALE = 1.5  # docs/strength.md measures it; the others are those that KataGo's nets are tuned for
 EXPLORATION_GROWTH, EXPLORATION_BASE = 0.45, 500.0
 URGENCY_CUT, ROOT_URGENCY_CUT = 0.2, 0.1
 USUAL_SPREAD = 0.4  # of leaf values; a node begins with two visits' worth of it
