@@ -115,6 +115,7 @@ def test_no_kernel_is_compiled_or_loaded_once_ready(tiny_net, with_net):
 def test_no_kernel_is_compiled_or_loaded_once_xiangqi_is_ready():
     script = "ucci\nposition startpos moves h2e2\ngo nodes 9000\nposition startpos moves h2e2 h9g7\nbanmoves h0g2\n"
     script += "go time 500\nposition fen 3ak4/4a4/9/9/9/9/9/9/1C7/5K3 w\ngo depth 3\nprobe startpos\nd\n"
+    script += "position startpos moves b0b1\n"
     launch("--set", "tree_mb=1", text=script)
     done = launch("--set", "tree_mb=1", text=script, NUMBA_DEBUG_CACHE="1", PYTHONUNBUFFERED="1")
     before, after = done.stderr.split("xianshou: ready")

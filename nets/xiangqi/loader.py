@@ -1,13 +1,15 @@
 """From settings to a Xiangqi engine that is ready for the clock."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from functools import partial
 
 from loguru import logger
 
 from engine.engine import Engine, seed_of
+from engine.errors import IllegalMoveError
 from engine.evaluator import Evaluator
-from engine.games.xiangqi.game import XiangqiGame
+from engine.games.xiangqi.game import XiangqiGame, read_coordinates
 from engine.games.xiangqi.moves import MOST_MOVES
 from engine.games.xiangqi.position import XiangqiPosition
 from engine.games.xiangqi.rollouts import XiangqiRollouts
@@ -28,6 +30,8 @@ def open_xiangqi(settings: Settings, checked: Callable[[], None] = lambda: None)
             runner, outputs = loaded
             evaluator = NetEvaluator(runner, partial(XiangqiBatch, outputs), MOST_MOVES, settings.cache_mb)
         engine, game = Engine(settings, evaluator), XiangqiGame()
+        with suppress(IllegalMoveError):  # finding a move's fault uses kernels too
+            game.push(read_coordinates("a0a9"))
         game.push(game.legal_moves()[0])
         game.verdict()
         engine.warm_up(game.position())
