@@ -78,7 +78,8 @@ def test_the_last_number_of_byo_yomi_counts_periods():
     for period in (5, 1, 5):
         clock = Clock(_control("byoyomi", ["0", str(period), "3"]))
         clock.correct(period, 3)
-        assert 0.7 * period < clock.allowance(100, lag=0.2) < period - 0.2
+        budget = clock.allowance(100, lag=0.2)
+        assert 0.7 * period < budget.usual == budget.most < period - 0.2
 
 
 def test_a_later_clock_raises_or_lowers_the_budget(playouts):

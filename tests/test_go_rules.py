@@ -114,10 +114,10 @@ def test_group_tax(rules, margin):
     assert scoring.count(game_of([".XO.OX."] * 3, rules)).margin == margin
 
 
-@pytest.mark.parametrize(("rules", "margin"), [("chinese", 3), ("japanese", 0)])
+@pytest.mark.parametrize(("rules", "margin"), [("chinese", 8), ("japanese", 0)])
 def test_the_eye_of_a_seki_counts_only_by_area(rules, margin):
-    """Black's eye of two points, against White's of one, beside a liberty that neither side can fill."""
-    game = game_of(["..X.O.", "XXXXOO"], rules)
+    """Two black groups with an eye each, around a white one with none. Whoever fills a shared liberty is captured."""
+    game = game_of([".X.O.X.", "XXXOXXX"], rules)
     assert scoring.count(game).margin == margin
 
 

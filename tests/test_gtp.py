@@ -170,7 +170,8 @@ def test_analysis_obeys_restrictions_and_counts(tiny):
 
 
 def test_values_are_for_the_side_to_move(judge):
-    judge.run("boardsize 5; komi 0.5; set_position b C1 b C2 b C3 b C4 b C5 w D1 w D2 w D3 w D4 w D5")
+    black = "b A2 b B2 b A4 b B4 b C1 b C2 b C3 b C4 b C5"  # three eyes, which not even a random playout can lose
+    judge.run(f"boardsize 5; komi 0.5; set_position {black} w D1 w D2 w D3 w D4 w D5")
     for colour, sign in (("b", 1), ("w", -1)):
         line = judge.ask(f"kata-genmove_analyze {colour} ownership true").splitlines()[0]
         words = line.split()
