@@ -26,6 +26,7 @@ MATCH_FLAGS = {
     "kind": ("KIND", "round-robin, or gauntlet for the first engine against each other"),
     "seconds": ("S", "for each move; 1 if nothing else limits it"),
     "clock": ("MAIN+INC", "seconds for the game, and for each move made"),
+    "grace": ("S", "how long a move may run over before it loses on time; 0.25 by default"),
     "size": ("N", "of the Go board"),
     "komi": ("POINTS", "7.5 by default"),
     "rules": ("NAME", "of Go"),
