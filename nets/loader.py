@@ -88,7 +88,7 @@ class Loader:
 
     def _verdict(self, ways: list[str], device: Device, precision: str) -> Verdict:
         def decide() -> bytes:
-            if device is not CPU:  # at the batch of one that a trial times, fp16 shows no gain
+            if device is not CPU:  # at the small batch that a trial times, fp16 shows no gain
                 half = hold_trial({"fp16": lambda: self.start("fp16", device)}, self._reference, self._checking())
                 return msgspec.json.encode(
                     half if half.errors.excess <= 1 else msgspec.structs.replace(half, way="fp32")

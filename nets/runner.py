@@ -14,7 +14,7 @@ from engine.jit import Floats
 from nets.devices import CPU, QUIET, Device, Session, brief
 
 Feed = Mapping[str, Floats]
-CPU_BATCH = 4  # it saves only Python's share of the time, so it grows slowly
+CPU_BATCH = 8  # a larger one is no quicker for each position
 CPU_VISITS_PER_LEAF = 64
 GPU_BATCH = 64
 GPU_WORKERS = 3  # while one batch runs, the others are gathered, encoded and applied

@@ -9,7 +9,7 @@ from loguru import logger
 
 from engine.folders import cache_folder
 
-FORMAT = 1  # raise it when conversion, quantisation or the trial changes
+FORMAT = 2  # raise it when conversion, quantisation or the trial changes
 DIGEST_BYTES = 32
 
 

@@ -1,4 +1,4 @@
-"""Choosing how to run a net, by trying each way on sample positions: the fastest that stays close to fp32 wins."""
+"""Choosing how to run a net, by trying each way on sample positions: the strongest for its time wins."""
 
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -19,7 +19,8 @@ from nets.runner import Feed, Runner
 T = TypeVar("T")
 MOST_WINRATE_ERROR, MOST_POLICY_ERROR = 0.025, 0.08
 SAMPLES, FEWEST_SAMPLES, SAMPLING_SECONDS = 128, 16, 8.0
-TIMING_SECONDS = 0.2
+TIMING_SECONDS, TIMING_ROWS = 0.2, 4
+INT8_COST = 4 / 3  # the visits that make up for its errors; see docs/strength.md
 PROGRESS_SECONDS = 3.0
 
 
@@ -100,10 +101,15 @@ def affordable(samples: Sequence[Sample], reference: Runner) -> Sequence[Sample]
     return samples[: max(FEWEST_SAMPLES, int(SAMPLING_SECONDS / seconds_per_run([reference], samples[0].feed)[0]))]
 
 
+def by_worth(speedups: Mapping[str, float]) -> list[str]:
+    """The ways, strongest first."""
+    return sorted(speedups, key=lambda way: -speedups[way] / (INT8_COST if way.startswith("int8") else 1))
+
+
 def hold_trial(ways: Mapping[str, Callable[[], Runner]], reference: Runner, samples: Sequence[Sample]) -> Verdict:
     """If no way is close enough, the closest wins."""
     samples = affordable(samples, reference)
-    runners, feed = {}, samples[0].feed
+    runners, feed = {}, {name: np.repeat(row, TIMING_ROWS, axis=0) for name, row in samples[0].feed.items()}
     for way, start in ways.items():
         try:
             (runner := start()).run(None, feed)
@@ -119,7 +125,7 @@ def hold_trial(ways: Mapping[str, Callable[[], Runner]], reference: Runner, samp
     logger.info("speeds against plain fp32: {}", ", ".join(f"{way} {gain:.1f}" for way, gain in speedups.items()))
     exact = [sample.judge(reference) for sample in with_progress("running fp32", samples)]
     verdicts = []
-    for way in sorted(speedups, key=speedups.__getitem__, reverse=True):
+    for way in by_worth(speedups):
         runner = runners[way]
         errors = compare([sample.judge(runner) for sample in with_progress(f"checking {way}", samples)], exact)
         verdicts.append(Verdict(way, speedups[way], errors))

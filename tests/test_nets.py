@@ -26,7 +26,7 @@ from nets.katago.convert import convert
 from nets.native.runner import NativeRunner
 from nets.runner import SessionRunner, Stop
 from nets.store import FORMAT, remembered
-from nets.trial import compare, hold_trial
+from nets.trial import by_worth, compare, hold_trial
 from tests.tiny_nets import net_bytes, write_net
 
 
@@ -55,6 +55,25 @@ def test_winograd_kernels_match_onnx_runtime_on_every_size(net, whole, tolerance
             }
             for found, exact in zip(ours.run(None, feed), theirs.run(None, feed), strict=True):
                 np.testing.assert_allclose(found, exact, rtol=0, atol=tolerance)
+
+
+@pytest.mark.parametrize(("height", "width"), [(9, 9), (10, 7), (13, 13), (19, 19)])
+def test_a_position_gets_the_same_outputs_in_any_batch(net, height, width):
+    dice, runner = np.random.default_rng(0), NativeRunner(net.model.graph, True, "")
+    feed = {
+        "InputSpatial": (dice.random((19, 22, height, width)) < 0.3).astype(np.float32),
+        "InputGlobal": dice.normal(size=(19, 19, 1, 1)).astype(np.float32),
+    }
+    alone = [runner.run(None, {name: rows[row : row + 1] for name, rows in feed.items()}) for row in range(19)]
+    for count in (19, 3, 16):
+        together = runner.run(None, {name: rows[:count] for name, rows in feed.items()})
+        for found, *parts in zip(together, *alone[:count], strict=True):
+            np.testing.assert_array_equal(found, np.concatenate(parts))
+
+
+def test_int8_must_be_fast_enough_to_make_up_for_its_errors():
+    assert by_worth({"fp32": 1, "int8": 3.6, "int16 by Winograd": 3}) == ["int16 by Winograd", "int8", "fp32"]
+    assert by_worth({"fp32": 1, "int8": 4.2, "int16 by Winograd": 3})[0] == "int8"
 
 
 def test_fp16_is_close_to_fp32(net):

@@ -17,6 +17,7 @@ from nets.evaluator import Job, NetEvaluator, evaluate_together
 from nets.runner import CPU_BATCH, CPU_VISITS_PER_LEAF
 
 TREE_BYTES_PER_VISIT = 2048
+USUAL_ROWS = 2  # that one game adds to a batch
 
 
 class Evaluators:
@@ -104,7 +105,7 @@ class _Table:
 
 def tables_for(plan: Plan, evaluators: Evaluators) -> int:
     """As many games at once as fill a batch."""
-    return max(2, evaluators.of(plan.engines[0].settings).batch_size // CPU_BATCH)
+    return max(2, evaluators.of(plan.engines[0].settings).batch_size // USUAL_ROWS)
 
 
 class FastHall:

@@ -4,7 +4,7 @@ from engine.jit import Array, Records, kernel, local_copy, wide
 from nets.native.lanes import SPAN, WORD, at_least, load, load_one, spread, store_one
 from nets.native.multiply import PANEL, finish_products, measure, multiply, pack
 from nets.native.sparse import Term, convolve_sparse
-from nets.native.step import COPY, MEAN, POINTWISE, PRODUCT, SPARSE, WINOGRAD, Scratch, Step, finish
+from nets.native.step import COPY, MEAN, POINTWISE, PRODUCT, SPARSE, WINOGRAD, Scratch, Step, finish, turn_to
 from nets.native.winograd import convolve_3x3
 
 
@@ -12,13 +12,16 @@ from nets.native.winograd import convolve_3x3
 def _convolve_1x1(step: Step, scratch: Scratch) -> None:
     step, scratch = local_copy(step), local_copy(scratch)
     points = step.height * step.width
-    for point in range(points if step.repacks else 0):
-        measure(step, scratch, step.source.address + point * step.source.pitch, point)
-    for point in range(points if step.repacks else 0):
-        pack(step, scratch, step.source.address + point * step.source.pitch, point)
+    rows = step.boards * points
+    for row in range(rows if step.repacks else 0):
+        measure(step, scratch, step.source.address + row * step.source.pitch, row)
+    for row in range(rows if step.repacks else 0):
+        pack(step, scratch, step.source.address + row * step.source.pitch, row)
     for panel in range(step.breadth // PANEL):
-        multiply(step, scratch, wide(0), points, panel)
-        finish_products(step, scratch.products, 0, points, panel * PANEL)
+        multiply(step, scratch, wide(0), rows, panel)
+        for board in range(step.boards):
+            turn_to(step, board)
+            finish_products(step, scratch.products + board * points * PANEL, 0, points, panel * PANEL)
 
 
 @kernel
@@ -42,17 +45,12 @@ def _pool(step: Step) -> None:
 
 
 @kernel
-def execute(steps: Records[Step], scratch: Scratch, inputs: Records[Term], window: Records[Term], stop: Array) -> bool:
-    """It returns False if another thread has set `stop[0]`."""
-    for index in range(len(steps)):
-        step = steps[index]
-        if stop[0]:
-            return False
-        if step.kind == WINOGRAD:
-            convolve_3x3(step, scratch)
-        elif step.kind == POINTWISE:
-            _convolve_1x1(step, scratch)
-        elif step.kind == SPARSE:
+def _run_board_by_board(step: Step, inputs: Records[Term], window: Records[Term]) -> None:
+    """For the steps that have few weights to share, or none."""
+    step = local_copy(step)
+    for board in range(step.boards):
+        turn_to(step, board)
+        if step.kind == SPARSE:
             convolve_sparse(step, inputs, window)
         elif step.kind == PRODUCT:
             _product(step)
@@ -61,4 +59,22 @@ def execute(steps: Records[Step], scratch: Scratch, inputs: Records[Term], windo
                 store_one(step.target.address + offset, load_one(step.source.address + offset))
         else:
             _pool(step)
+
+
+@kernel
+def execute(
+    steps: Records[Step], boards: int, scratch: Scratch, inputs: Records[Term], window: Records[Term], stop: Array
+) -> bool:
+    """It returns False if another thread has set `stop[0]`."""
+    for index in range(len(steps)):
+        step = steps[index]
+        step.boards = boards
+        if stop[0]:
+            return False
+        if step.kind == WINOGRAD:
+            convolve_3x3(step, scratch)
+        elif step.kind == POINTWISE:
+            _convolve_1x1(step, scratch)
+        else:
+            _run_board_by_board(step, inputs, window)
     return True

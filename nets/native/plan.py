@@ -1,4 +1,4 @@
-"""Turning an ONNX graph into a list of operations, for one position of one size.
+"""Turning an ONNX graph into a list of operations, for one size of board.
 
 What depends only on constants and shapes is computed here. An addition or activation joins the operation before it.
 """

@@ -13,6 +13,8 @@ from nets.native.sparse import Term
 from nets.native.step import POINTWISE, WINOGRAD, Operand, Scratch, Step
 from nets.native.winograd import PLACES, TILE
 
+TILES_PER_RUN = 64  # a run's positions share one pass over the weights, which is slow to come from memory
+
 
 def _zeros(*shape: int) -> Floats:
     return aligned(np.zeros(shape, np.float32))
@@ -22,15 +24,19 @@ def _reads(operation: Operation) -> set[Tensor]:
     return {part for part in (operation.source, operation.factor, operation.addend) if isinstance(part, Tensor)}
 
 
-def _allocate(plan: Plan) -> dict[Tensor, Floats]:
+def _tiles(tensor: Tensor) -> int:
+    return padded(tensor.height, TILE) * padded(tensor.width, TILE) // TILE**2
+
+
+def _allocate(plan: Plan, boards: int) -> dict[Tensor, Floats]:
     """A tensor takes the memory of the last one of its shape that is done with, which is still in the cache."""
     kept = {*plan.inputs.values(), *(view.tensor for view in plan.outputs.values())}
     last_read = {tensor: index for index, operation in enumerate(plan.operations) for tensor in _reads(operation)}
-    memory = {tensor: _zeros(tensor.points, padded(tensor.channels)) for tensor in kept}
+    memory = {tensor: _zeros(boards, tensor.points, padded(tensor.channels)) for tensor in kept}
     free: dict[tuple[int, ...], list[Floats]] = defaultdict(list)
     for index, operation in enumerate(plan.operations):
         if (target := operation.target) not in memory:
-            shape = target.points, padded(target.channels)
+            shape = boards, target.points, padded(target.channels)
             memory[target] = free[shape].pop() if free[shape] else _zeros(*shape)
         for tensor in _reads(operation) - kept:
             if last_read[tensor] == index:
@@ -42,10 +48,11 @@ class Program:
     """Its steps hold bare addresses, so it keeps every array that they point into."""
 
     def __init__(self, plan: Plan) -> None:
-        self._plan, self._memory = plan, _allocate(plan)
-        channels = max(array.shape[1] for array in self._memory.values())
-        tiles = max(padded(tensor.height, TILE) * padded(tensor.width, TILE) // TILE**2 for tensor in self._memory)
-        rows = PLACES * padded(tiles, BLOCK)  # more than the points of any tensor
+        tiles = max(map(_tiles, plan.inputs.values()))
+        self.boards = max(1, TILES_PER_RUN // tiles)
+        self._plan, self._memory = plan, _allocate(plan, self.boards)
+        channels = max(array.shape[2] for array in self._memory.values())
+        rows = PLACES * padded(self.boards * tiles, BLOCK)  # more than the points of any tensor
         self._space = {
             "zeros": _zeros(channels),
             "tile": _zeros(PLACES, max(channels, tiles * COLUMNS)),
@@ -66,16 +73,20 @@ class Program:
                 self._steps[index].repacks = packed != (operation.kind, operation.source)
                 packed = operation.kind, operation.source
         self._inputs = {name: self._planes(tensor) for name, tensor in plan.inputs.items()}
-        self.outputs = {name: self._planes(view.tensor).reshape(view.shape[1:]) for name, view in plan.outputs.items()}
+        self.outputs = {
+            name: self._planes(view.tensor).reshape(-1, *view.shape[1:]) for name, view in plan.outputs.items()
+        }
 
     def _planes(self, tensor: Tensor) -> Floats:
-        """A view of a tensor's memory as [C, Y, X]."""
-        return self._memory[tensor].reshape(tensor.height, tensor.width, -1).transpose(2, 0, 1)[: tensor.channels]
+        """A view of a tensor's memory as [N, C, Y, X]."""
+        grid = self._memory[tensor].reshape(self.boards, tensor.height, tensor.width, -1)
+        return grid.transpose(0, 3, 1, 2)[:, : tensor.channels]
 
     def _point(self, operand: Operand, part: Tensor | Array | None) -> None:
         array = self._memory[part] if isinstance(part, Tensor) else self._space["zeros"] if part is None else part
         operand.address = array.ctypes.data
-        operand.pitch = array.strides[0] if isinstance(part, Tensor) and part.points > 1 else 0
+        if isinstance(part, Tensor):
+            operand.stride, operand.pitch = array.strides[0], array.strides[1] if part.points > 1 else 0
 
     def _write(self, step: Step, operation: Operation) -> None:
         source, layer = operation.source, operation.layer
@@ -92,8 +103,8 @@ class Program:
             step.window, step.weights, step.bias = layer.window, layer.weights.ctypes.data, layer.bias.ctypes.data
             step.units = 0 if layer.units is None else layer.units.ctypes.data
 
-    def run(self, inputs: dict[str, Floats], stop: Array) -> bool:
-        """Fill `outputs` for one position, unless stopped."""
+    def run(self, inputs: dict[str, Floats], boards: int, stop: Array) -> bool:
+        """Fill `outputs` for that many positions, `self.boards` at most, unless stopped."""
         for name, planes in self._inputs.items():
-            planes[...] = inputs[name]
-        return execute(self._steps, self._scratch, *self._lists, stop)
+            planes[:boards] = inputs[name]
+        return execute(self._steps, boards, self._scratch, *self._lists, stop)

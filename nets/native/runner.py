@@ -46,12 +46,14 @@ class NativeRunner(Runner):
         try:
             wanted = [program.outputs[name] for name in outputs or program.outputs]
             rows = len(next(iter(feed.values())))
-            results = [np.empty((rows, *output.shape), np.float32) for output in wanted]
-            for row in range(rows):
-                if not program.run({name: values[row] for name, values in feed.items()}, (stop or self._never).flag):
+            results = [np.empty((rows, *output.shape[1:]), np.float32) for output in wanted]
+            for first in range(0, rows, program.boards):
+                last = min(first + program.boards, rows)
+                part = {name: values[first:last] for name, values in feed.items()}
+                if not program.run(part, last - first, (stop or self._never).flag):
                     raise Interrupted
                 for result, output in zip(results, wanted, strict=True):
-                    result[row] = output
+                    result[first:last] = output[: last - first]
             return results
         finally:
             idle.append(program)

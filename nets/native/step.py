@@ -1,6 +1,6 @@
 """One step of a planned net, and how every kind of step ends: add a second tensor, activate, store.
 
-A tensor is [point, channel] in fp32, with its channels padded to whole spans. Offsets and pitches are in bytes.
+A tensor is [board, point, channel] in fp32, with its channels padded to whole spans. Offsets and pitches are in bytes.
 """
 
 import numpy as np
@@ -16,6 +16,7 @@ IDENTITY, RELU, SIGMOID, MISH = range(len(ACTIVATIONS))
 class Operand(Record):
     address: Address = field(np.int64)
     pitch: int = field(np.int64)  # from one point to the next; 0 gives all points the same channels
+    stride: int = field(np.int64)  # from one board to the next
 
 
 class Step(Record):
@@ -25,6 +26,8 @@ class Step(Record):
     factor: Operand = field(Operand.layout)  # of a PRODUCT
     addend: Operand = field(Operand.layout)
     target: Operand = field(Operand.layout)
+    boards: int = field(np.int64)  # the positions in this run
+    board: int = field(np.int64)  # the one that the operands point at
     height: int = field(np.int64)  # of the source
     width: int = field(np.int64)
     channels: int = field(np.int64)  # of the source, without padding
@@ -46,6 +49,14 @@ class Scratch(Record):
     packed: Address = field(np.int64)  # the rows to multiply
     row_units: Address = field(np.int64)
     products: Address = field(np.int64)
+
+
+@inlined
+def turn_to(step: Step, board: int) -> None:
+    """Point a copy of a step at another position."""
+    for operand in (step.source, step.factor, step.addend, step.target):
+        operand.address += (board - step.board) * operand.stride
+    step.board = board
 
 
 @inlined

@@ -10,7 +10,7 @@ import numpy as np
 from engine.jit import Floats, inlined, kernel, local_copy
 from nets.native.lanes import SPAN, Address, Lanes, load, prefetch, store
 from nets.native.multiply import PANEL, finish_products, measure, multiply, pack, whole_blocks
-from nets.native.step import Scratch, Step
+from nets.native.step import Scratch, Step, turn_to
 
 TILE, SIDE = 5, 7
 PLACES = SIDE * SIDE
@@ -75,13 +75,13 @@ def _tiles(points: int, line: int) -> int:
 
 @inlined
 def _rows_per_place(step: Step) -> int:
-    return whole_blocks(_tiles(step.height, 0) * _tiles(step.width, 0))
+    return whole_blocks(step.boards * _tiles(step.height, 0) * _tiles(step.width, 0))
 
 
 @inlined
 def _first_row(step: Step, down: int, across: int, column: int) -> int:
-    """A tile's packed row at the top place of a column of places."""
-    return column * _rows_per_place(step) + down * _tiles(step.width, column) + across
+    """A tile's packed row at the top place of a column of places. The boards' bottom tiles, cut short, come last."""
+    return column * _rows_per_place(step) + (down * step.boards + step.board) * _tiles(step.width, column) + across
 
 
 @inlined
@@ -144,7 +144,7 @@ def _finish_lines(step: Step, scratch: Scratch, down: int, offset: int) -> None:
 @inlined
 def _fetch_ahead(step: Step, place: int, offset: int) -> None:
     """Fetch a share of the memory that this panel's outputs will need, while the processor is busy multiplying."""
-    share = step.height * step.width // PLACES + 1
+    share = step.boards * step.height * step.width // PLACES + 1
     for point in range(place * share, (place + 1) * share):
         prefetch(step.target.address + point * step.target.pitch + offset)
         prefetch(step.addend.address + point * step.addend.pitch + offset)
@@ -154,14 +154,19 @@ def _fetch_ahead(step: Step, place: int, offset: int) -> None:
 def convolve_3x3(step: Step, scratch: Scratch) -> None:
     """The outputs are made one panel of channels at a time, so that their products stay in the nearest caches."""
     step, scratch = local_copy(step), local_copy(scratch)
-    for down in range(_tiles(step.height, 0) if step.repacks else 0):
-        for across in range(_tiles(step.width, 0)):
-            _pack_tile(step, scratch, down, across)
+    for board in range(step.boards if step.repacks else 0):
+        turn_to(step, board)
+        for down in range(_tiles(step.height, 0)):
+            for across in range(_tiles(step.width, 0)):
+                _pack_tile(step, scratch, down, across)
     for panel in range(step.breadth // PANEL):
+        turn_to(step, 0)
         for place in range(PLACES):
-            tiles = _tiles(step.height, place // SIDE) * _tiles(step.width, place % SIDE)
+            tiles = step.boards * _tiles(step.height, place // SIDE) * _tiles(step.width, place % SIDE)
             _fetch_ahead(step, place, panel * PANEL)
             multiply(step, scratch, place * _rows_per_place(step), tiles, panel * PLACES + place)
-        for down in range(_tiles(step.height, 0)):
-            _untransform_columns(step, scratch, down)
-            _finish_lines(step, scratch, down, panel * PANEL)
+        for board in range(step.boards):
+            turn_to(step, board)
+            for down in range(_tiles(step.height, 0)):
+                _untransform_columns(step, scratch, down)
+                _finish_lines(step, scratch, down, panel * PANEL)
