@@ -33,6 +33,7 @@ MATCH_FLAGS = {
     "openings": ("FILE", "one a line; by default even ones are made with --net"),
     "opening_moves": ("N", "the length of those that are made"),
     "adjudicate": ("WINRATE", "end a game when both engines are this sure; 0 never does"),
+    "max_moves": ("N", "then a game of Go is counted, and one of Xiangqi drawn; 1000 by default"),
     "sprt": ("ELO0,ELO1", "stop once one of these differences is accepted; write --sprt=-5,5 for a negative one"),
     "concurrency": ("N", "games at once"),
     "out": ("FOLDER", "for the games and results; a match that is there is resumed"),

@@ -137,6 +137,12 @@ def test_an_engine_that_cannot_start_stops_the_match_before_any_game(tmp_path):
     assert done.returncode == 1 and b"engine absent: cannot start" in done.stderr and not any(tmp_path.iterdir())
 
 
+def test_flags_set_the_grace_and_the_length_of_a_game(tmp_path):
+    match(tmp_path, *FAST, "--games", 2, "--grace", 10, "--max-moves", 4)
+    assert json.loads((tmp_path / "out/match.json").read_text())["terms"]["grace"] == 10
+    assert [len(result["moves"].split()) for result in results(tmp_path)] == [4, 4]
+
+
 def test_openings_as_people_save_them(tmp_path):
     plan, path = plan_of(tmp_path, TOURNAMENT), tmp_path / "openings.txt"
     path.write_bytes("\ufeffe5  C3 # 天元\r\n\r\nD4\rd5".encode())
@@ -201,16 +207,23 @@ def test_no_child_outlives_the_match(tmp_path, way):
     assert not results(tmp_path)
 
 
-def test_a_killed_match_resumes_and_an_engine_is_level_with_itself(tmp_path):
+def test_an_engine_is_level_with_itself(tmp_path):
+    """Seeded and on one thread, since a 95% interval misses one time in twenty."""
+    shown = match(tmp_path, *FAST, "--games", 80, "--seed", 0, "--concurrency", 1)
+    low, high = map(float, shown.split("% (")[1].split("%)")[0].split("% to "))
+    assert low < 50 < high
+
+
+def test_a_killed_match_resumes(tmp_path):
     with subprocess.Popen(command(*FAST, "--games", 60), cwd=tmp_path) as child:
         wait_for(lambda: len(results(tmp_path)) > 5)
         child.kill()
     before = results(tmp_path)
     with (tmp_path / "out/results.jsonl").open("a") as file:
         file.write('{"number": 59, "engi')
-    low, high = map(float, match(tmp_path, *FAST, "--games", 80).split("% (")[1].split("%)")[0].split("% to "))
+    match(tmp_path, *FAST, "--games", 80)
     after = results(tmp_path)
-    assert len(before) < 60 and all(result in after for result in before) and low < 50 < high
+    assert len(before) < 60 and all(result in after for result in before)
     assert [result["number"] for result in after] == list(range(80))
     assert all(
         one["moves"].split()[:2] == two["moves"].split()[:2] for one, two in zip(after[::2], after[1::2], strict=True)
