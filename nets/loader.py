@@ -25,6 +25,7 @@ C = TypeVar("C")
 Sampler = Callable[[], Sequence[Sample]]
 CPU_WAYS = ("fp32", "fp32 by Winograd", "int16 by Winograd", "int8", "int8 with 7-bit weights")  # precision first
 GPU_WAYS = ("fp32", "fp16")
+TIMING_ROWS = 4  # unless `batch` is smaller: a graph may take no more
 
 
 def choose_device(settings: Settings) -> tuple[Device, str]:
@@ -86,17 +87,17 @@ class Loader:
             return NativeRunner(self._net.model.graph, way.startswith("int16"), way, batch_size)
         return SessionRunner(open_session(self._graph(way), device), device, way, batch_size)
 
-    def _verdict(self, ways: list[str], device: Device, precision: str) -> Verdict:
+    def _verdict(self, ways: list[str], device: Device, precision: str, rows: int) -> Verdict:
         def decide() -> bytes:
-            if device is not CPU:  # at the small batch that a trial times, fp16 shows no gain
+            if device is not CPU:  # at the batch of one that a trial times, fp16 shows no gain
                 half = hold_trial({"fp16": lambda: self.start("fp16", device)}, self._reference, self._checking())
                 return msgspec.json.encode(
                     half if half.errors.excess <= 1 else msgspec.structs.replace(half, way="fp32")
                 )
             starters = {way: partial(self.start, way, CPU) for way in ways}
-            return msgspec.json.encode(hold_trial(starters, self._reference, self._checking()))
+            return msgspec.json.encode(hold_trial(starters, self._reference, self._checking(), rows))
 
-        name = f"{self._net.digest}-trial-{device.name}-{precision}-{_machine()}"
+        name = f"{self._net.digest}-trial-{device.name}-{precision}-{rows}-{_machine()}"
         return msgspec.json.decode(remembered(name, decide), type=Verdict)
 
     def best(self, device: Device, settings: Settings) -> tuple[Runner, str]:
@@ -105,7 +106,7 @@ class Loader:
         ways = [way for way in offered if settings.precision in ("auto", way.split()[0])]
         if ways in ([], [settings.precision]):
             return self.start(settings.precision, device, settings.batch), ""
-        verdict = self._verdict(ways, device, settings.precision)
+        verdict = self._verdict(ways, device, settings.precision, min(settings.batch or TIMING_ROWS, TIMING_ROWS))
         if device is CPU:
             found = f" ({verdict.speedup:.1f} times the speed of plain fp32, {verdict.errors})"
         else:

@@ -19,7 +19,7 @@ from nets.runner import Feed, Runner
 T = TypeVar("T")
 MOST_WINRATE_ERROR, MOST_POLICY_ERROR = 0.025, 0.08
 SAMPLES, FEWEST_SAMPLES, SAMPLING_SECONDS = 128, 16, 8.0
-TIMING_SECONDS, TIMING_ROWS = 0.2, 4
+TIMING_SECONDS = 0.2
 INT8_COST = 4 / 3  # the visits that make up for its errors; see docs/strength.md
 PROGRESS_SECONDS = 3.0
 
@@ -106,10 +106,12 @@ def by_worth(speedups: Mapping[str, float]) -> list[str]:
     return sorted(speedups, key=lambda way: -speedups[way] / (INT8_COST if way.startswith("int8") else 1))
 
 
-def hold_trial(ways: Mapping[str, Callable[[], Runner]], reference: Runner, samples: Sequence[Sample]) -> Verdict:
-    """If no way is close enough, the closest wins."""
+def hold_trial(
+    ways: Mapping[str, Callable[[], Runner]], reference: Runner, samples: Sequence[Sample], rows: int = 1
+) -> Verdict:
+    """Each way is timed on a batch of `rows`. If no way is close enough, the closest wins."""
     samples = affordable(samples, reference)
-    runners, feed = {}, {name: np.repeat(row, TIMING_ROWS, axis=0) for name, row in samples[0].feed.items()}
+    runners, feed = {}, {name: np.repeat(row, rows, axis=0) for name, row in samples[0].feed.items()}
     for way, start in ways.items():
         try:
             (runner := start()).run(None, feed)

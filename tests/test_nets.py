@@ -103,6 +103,15 @@ def test_the_trial_passes_over_a_way_that_is_far_off(net):
     assert hold_trial(ways, reference(net), samples(read_contract(net.model), 1)[:16]).way == "true"
 
 
+def test_a_graph_that_takes_one_position_plays_with_a_batch_of_one(net, tmp_path):
+    model = onnx.load_from_string(net.graph)
+    for given in model.graph.input:
+        given.type.tensor_type.shape.dim[0].dim_value = 1
+    onnx.save(model, tmp_path / "single.onnx")
+    engine = open_go(Settings(net=str(tmp_path / "single.onnx"), precision="fp32", batch=1)).engine
+    assert engine.think(GoGame(Setup(9, 9), Rules(), 7).position(), Limits(100)).root.visits == 100
+
+
 def working_gpus():
     for device in filter(is_installed, GPUS):
         try:
