@@ -89,6 +89,7 @@ class GoGame:
         self.moves: list[Turn] = []
         self._log = np.zeros((MAX_GAME_LENGTH + 2) * (LOG_PER_MOVE + 1), np.int64)
         self._states = [initial_state(setup.board(), setup.player, rules, self._log)]
+        self._regular_from = [0]  # [ply] the last move out of turn or after the end; no tree is followed across it
         self.points = points_of(setup.width, setup.height)
         for colour, move in moves:
             self.push(colour, move)
@@ -101,7 +102,7 @@ class GoGame:
 
     @property
     def player(self) -> Colour:
-        return int(self._states[-1].player)
+        return 1 - self.moves[-1][0] if self.moves else self.setup.player
 
     @property
     def board(self) -> Board:
@@ -126,7 +127,8 @@ class GoGame:
         if move != PASS and not is_playable(self.board, move, colour, True):
             reason = "suicide" if self.board.stone[move] == EMPTY else "occupied"
             raise IllegalMoveError(f"{self.setup.name(move)} is {reason}")
-        state = self._turn_of(colour)
+        state, regular = self._turn_of(colour), colour == self.player and not self.has_ended
+        self._regular_from.append(self._regular_from[-1] if regular else len(self.moves))
         advance(state, self._log, move, False)
         self._states.append(state)
         self.moves.append((colour, move))
@@ -134,7 +136,7 @@ class GoGame:
     def pop(self) -> None:
         if not self.moves:
             raise InputError("cannot undo")
-        del self.moves[-1], self._states[-1]
+        del self.moves[-1], self._states[-1], self._regular_from[-1]
 
     def _turn_of(self, colour: Colour, fresh: bool = False) -> State:
         """The state with `colour` to move. Out of turn, after the end or if `fresh`, recent history is forgotten."""
@@ -165,25 +167,17 @@ class GoGame:
         """
         colour = self.player if colour is None else colour
         snapshot = Snapshot.new()
-        snapshot.state = state = self._turn_of(colour, fresh)
-        bonus = self.komi + self.rules.compensation(self.handicap)
-        snapshot.state.komi += bonus
+        state, bonus = self._turn_of(colour, fresh), self.komi + self.rules.compensation(self.handicap)
+        state.komi += bonus
+        snapshot.state = state
         snapshot.one_ago, snapshot.two_ago = (self._states[max(0, len(self.moves) - age)].board for age in (1, 2))
         snapshot.advantage = advantage if colour == BLACK else -advantage
         broken = fresh or self.has_ended or colour != self.player
-        start = len(self.moves) if broken else self._regular_from()
+        start = len(self.moves) if broken else self._regular_from[-1]
         first = colour if start == len(self.moves) else self.moves[start][0]
         origin = (self.setup, self.rules, bonus, float(snapshot.advantage), tuple(self.moves[:start]), first, fresh)
         moves = tuple(move for _, move in self.moves[start:])
         return GoPosition(origin, moves, snapshot, self._log[: state.log_end].copy())
-
-    def _regular_from(self) -> int:
-        """The last move that was played out of turn or after the end. A tree cannot be followed across it."""
-        for index in reversed(range(len(self.moves))):
-            before = self._states[index]
-            if before.player != self.moves[index][0] or before.status != PLAYING:
-                return index
-        return 0
 
     def legal_moves(self, colour: Colour | None = None) -> list[Move]:
         state = self._turn_of(self.player if colour is None else colour)

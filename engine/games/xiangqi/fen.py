@@ -66,8 +66,8 @@ class Fen:
 
 
 def rows_of(board: XiangqiBoard) -> tuple[str, ...]:
-    starts = (square_at(0, rank) for rank in reversed(range(RANKS)))
-    return tuple("".join(LETTERS[piece] for piece in board.piece[start : start + FILES]) for start in starts)
+    letters = board.piece.tobytes().decode().translate(LETTERS)
+    return tuple(letters[square_at(0, rank) : square_at(FILES, rank)] for rank in reversed(range(RANKS)))
 
 
 def _read_rows(placement: str) -> tuple[str, ...]:

@@ -1,9 +1,10 @@
 """A game of Xiangqi: its first position and its moves, which are always legal."""
 
+import copy
 import re
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from typing import cast
+from typing import Any, cast
 
 import numpy as np
 
@@ -87,7 +88,7 @@ class XiangqiGame:
             self.push(move)
 
     def after(self, moves: Iterable[Move]) -> "XiangqiGame":
-        game = XiangqiGame(self.first, move_limit=self.move_limit)
+        game = copy.copy(self)
         game.moves, game._line = self.moves.copy(), self._line.copy()
         for move in moves:
             game.push(move)
@@ -110,8 +111,9 @@ class XiangqiGame:
         return Fen(rows_of(self.board), self.player, int(self.state.clock), number)
 
     def legal_moves(self) -> list[Move]:
-        list_moves(self.board, found := MoveList.new())
-        return cast(list[Move], found.moves[: found.count].tolist())
+        found: Any = MoveList.new()  # NumPy finds a field by its key several times as quickly as by attribute
+        list_moves(self._line["board"][len(self.moves)], found)
+        return cast(list[Move], found["moves"][: found["count"]].tolist())
 
     def _fault(self, move: Move) -> str:
         source = ends(move)[0]
