@@ -13,7 +13,7 @@ from engine.settings import Settings, choices_of, field_name
 from protocols.console import Console, leave
 
 FLAGS = {
-    "net": ("FILE|NAME", "an ONNX file or one of KataGo's nets; none means random playouts"),
+    "net": ("FILE|NAME", "an ONNX file or one of KataGo's nets, in place of the built-in one; none means playouts"),
     "visits": ("N", "the most visits for a move"),
     "threads": ("N", "cores to keep busy"),
     "backup": ("RULE", ", ".join(choices_of("backup"))),
@@ -37,6 +37,29 @@ MATCH_FLAGS = {
     "sprt": ("ELO0,ELO1", "stop once one of these differences is accepted; write --sprt=-5,5 for a negative one"),
     "concurrency": ("N", "games at once"),
     "out": ("FOLDER", "for the games and results; a match that is there is resumed"),
+}
+TRAIN_FLAGS = {
+    "out": ("FOLDER", "for shards, the checkpoint and the net; a run that is there is resumed"),
+    "until": ("STAGE", "stop after label or fit"),
+    "imitate": ("N", "learn the moves and results of only so many records"),
+    "teacher": ("NET", "label positions with this net"),
+    "teacher_command": ("COMMAND", "or with this Xiangqi engine"),
+    "protocol": ("NAME", "of that engine: uci, the default, or ucci"),
+    "depth": ("N", "of its searches; 5 by default"),
+    "positions": ("N", "for the teacher to label; 100000 by default"),
+    "self_play": ("N", "positions from games of --net against itself, at --visits"),
+    "td_lambda": ("SHARE", "how far their values look ahead, from 0 to 1; 0.8 by default"),
+    "sizes": ("N,N,any", "of the Go boards in new games; 9,19,any by default"),
+    "start": ("NET", "begin with the weights of a net that this command made"),
+    "blocks": ("N", "the depth of a new net"),
+    "channels": ("N", "its width"),
+    "steps": ("N", "of fitting; 5000 by default"),
+    "rows": ("N", "positions in a step"),
+    "rate": ("FACTOR", "on the learning rate"),
+    "resample": ("SHARE", "of the positions, drawn by how far the net's policy is from the target"),
+    "credit": ("TEXT", "for the data and the teacher, to be kept in the net"),
+    "games": ("N", "against --net at the gate; 200 by default"),
+    "size": ("N", "of the Go board there; 9 by default"),
 }
 
 
@@ -81,7 +104,7 @@ def _parser() -> argparse.ArgumentParser:
     play.add_argument("game", choices=GAMES, type=str.lower)
     play.add_argument("--side", help="yours: black or white in Go, red or black in Xiangqi; by default the first")
     play.add_argument("--strength", metavar="N", default="10", help="from 1 to 10, the default")
-    play.add_argument("--size", metavar="N|WxH", help="of the Go board; by default 19 with a net, and 9 without")
+    play.add_argument("--size", metavar="N|WxH", help="of the Go board; by default 19, and 9 with --net none")
     play.add_argument("--handicap", metavar="N", type=int, default=0, help="Black's stones, or 1 to 4 in Xiangqi")
     play.add_argument("--load", metavar="FILE", help="go on with a saved game")
     play.add_argument("--ascii", action="store_true", help="letters for pieces and stones")
@@ -94,10 +117,15 @@ def _parser() -> argparse.ArgumentParser:
     match.add_argument(
         "--engine", metavar="KEY=VALUE", nargs="*", action="append", default=[], help="a command=..., or our settings"
     )
-    for name, (kind, text) in MATCH_FLAGS.items():
-        match.add_argument(f"--{name.replace('_', '-')}", metavar=kind, help=text)
     match.add_argument("--fast", action="store_const", const=True, help="our settings at fixed visits, in one process")
-    match.add_argument("--cluster", metavar="ADDRESS", nargs="?", const="local", help="play on Ray, here or there")
+    train = command("train", "train a net: label positions, fit, export, and play it against the one in use", _train)
+    train.add_argument("source", metavar="go|xiangqi|FILE", help="the game, or a recipe file")
+    train.add_argument("--records", metavar="PATH", nargs="+", help="files or folders of games")
+    train.add_argument("--data", metavar="FOLDER", nargs="+", help="other runs, whose shards are used too")
+    for subparser, flags in ((match, MATCH_FLAGS), (train, TRAIN_FLAGS)):
+        for name, (kind, text) in flags.items():
+            subparser.add_argument(f"--{name.replace('_', '-')}", metavar=kind, help=text)
+        subparser.add_argument("--cluster", metavar="ADDRESS", nargs="?", const="local", help="use Ray, here or there")
     return parser
 
 
@@ -129,19 +157,36 @@ def _bench(settings: dict[str, Settings], arguments: argparse.Namespace) -> None
     (bench_go if arguments.game == "go" else bench_xiangqi)(settings[arguments.game], arguments.katago, arguments.free)
 
 
+def _given(arguments: argparse.Namespace, *names: str) -> dict[str, object]:
+    return {name: value for name in names if (value := getattr(arguments, name)) is not None}
+
+
+def _pinned(arguments: argparse.Namespace) -> set[str]:
+    """The settings on the command line, which a tournament's or a recipe's file must not override."""
+    assigned = (assignment.partition("=")[0].rpartition(".")[2] for assignment in arguments.set + arguments.set_after)
+    return {*map(field_name, assigned), *(name for name in FLAGS if name in arguments)}
+
+
 def _match(settings: dict[str, Settings], arguments: argparse.Namespace) -> None:
     from lab.match.plan import read_plan
     from lab.match.run import run_match
     from protocols.logs import start_logs
 
-    given = {
-        name: value for name in (*MATCH_FLAGS, "fast", "cluster") if (value := getattr(arguments, name)) is not None
-    }
-    assigned = (assignment.partition("=")[0].rpartition(".")[2] for assignment in arguments.set + arguments.set_after)
-    pinned = {*map(field_name, assigned), *(name for name in FLAGS if name in arguments)}
-    plan = read_plan(arguments.source, settings, given, arguments.engine, pinned)
+    given = _given(arguments, *MATCH_FLAGS, "fast", "cluster")
+    plan = read_plan(arguments.source, settings, given, arguments.engine, _pinned(arguments))
     start_logs(plan.settings)
     run_match(plan)
+
+
+def _train(settings: dict[str, Settings], arguments: argparse.Namespace) -> None:
+    from lab.train.recipe import read_recipe
+    from lab.train.run import train
+    from protocols.logs import start_logs
+
+    given = _given(arguments, *TRAIN_FLAGS, "records", "data", "cluster")
+    recipe = read_recipe(arguments.source, settings, given, _pinned(arguments))
+    start_logs(recipe.settings)
+    train(recipe)
 
 
 def main(words: Sequence[str] | None = None) -> None:

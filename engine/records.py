@@ -1,5 +1,7 @@
 """Reading and writing the files of games."""
 
+import os
+from contextlib import suppress
 from pathlib import Path
 
 from engine.errors import InputError
@@ -25,11 +27,16 @@ def read_text(path: Path) -> str:
         raise InputError(f"{path} is not UTF-8 text; save it as UTF-8") from None
 
 
-def write_whole(path: Path, text: str) -> None:
-    """An interruption leaves the file as it was."""
+def write_whole(path: Path, contents: str | bytes) -> None:
+    """An interruption, a full disk or a power cut leaves the file as it was."""
     draft = path.with_name(f".{path.name}.part")
     try:
-        draft.write_text(text, encoding="utf-8")
+        with draft.open("wb") as file:
+            file.write(contents.encode() if isinstance(contents, str) else contents)
+            file.flush()
+            os.fsync(file.fileno())
         draft.replace(path)
     except OSError as error:
+        with suppress(OSError):
+            draft.unlink()
         raise InputError(f"cannot write {path}: {error.strerror}") from None

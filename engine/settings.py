@@ -65,6 +65,10 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True):
         return self.net is not None and self.net.lower() != "none"
 
     @property
+    def names_net(self) -> bool:
+        return self.net is not None and self.has_net
+
+    @property
     def thread_count(self) -> int:
         cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
         return self.threads or min(cores, MOST_DEFAULT_THREADS)

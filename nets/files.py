@@ -19,6 +19,7 @@ from nets.store import remembered
 MAX_BYTES = 2000 << 20  # after decompression; an ONNX file cannot be larger
 KATAGO_SUFFIXES = (".bin.gz", ".txt.gz", ".bin", ".txt")
 ONNX_SUFFIXES = (".onnx", ".onnx.gz")
+TELLTALES = {"InputSpatial": "go", "/input/planes": "xiangqi", "move_facts": "xiangqi"}  # by the name of an input
 
 
 @dataclass(frozen=True)
@@ -33,6 +34,20 @@ class NetFile:
             return onnx.load_from_string(self.graph)
         except DecodeError:
             raise NetError("it is truncated, or is not ONNX") from None
+
+
+def facts_of(model: onnx.ModelProto) -> dict[str, str]:
+    return {entry.key: entry.value for entry in model.metadata_props}
+
+
+def check_game(model: onnx.ModelProto, game: str) -> None:
+    known = (TELLTALES[given.name] for given in model.graph.input if given.name in TELLTALES)
+    if (found := next(known, game)) != game:
+        raise NetError(f"it is a {found.capitalize()} net")
+
+
+def built_in(game: str) -> Path:
+    return Path(__file__).with_name("weights") / f"xianshou-{game}.onnx"
 
 
 def find_net(given: str) -> Path:

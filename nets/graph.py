@@ -3,9 +3,11 @@
 from typing import Any
 
 import numpy as np
-from onnx import NodeProto, TensorProto, helper, numpy_helper
+from onnx import NodeProto, TensorProto, ValueInfoProto, helper, numpy_helper
 
 from engine.jit import Array
+
+OPSET, IR_VERSION = 20, 9
 
 
 class GraphWriter:
@@ -14,8 +16,8 @@ class GraphWriter:
         self.nodes: list[NodeProto] = []
         self.constants: list[TensorProto] = []
 
-    def constant(self, values: Array) -> str:
-        self.constants.append(numpy_helper.from_array(values, f"{self._prefix}/constant{len(self.constants)}"))
+    def constant(self, values: Array, name: str = "") -> str:
+        self.constants.append(numpy_helper.from_array(values, name or f"{self._prefix}/constant{len(self.constants)}"))
         return self.constants[-1].name
 
     def add(self, operator: str, *inputs: str | Array | float, output: str = "", **attributes: Any) -> str:
@@ -25,3 +27,13 @@ class GraphWriter:
         name = f"{self._prefix}/{operator}{len(self.nodes)}"
         self.nodes.append(helper.make_node(operator, names, [output or name], name, **attributes))
         return output or name
+
+    def rename(self, output: str, name: str) -> None:
+        """For an output that no node reads."""
+        next(node for node in self.nodes if node.output[0] == output).output[0] = name
+
+    def file(self, inputs: list[ValueInfoProto], outputs: list[ValueInfoProto], facts: dict[str, str]) -> bytes:
+        graph = helper.make_graph(self.nodes, self._prefix, inputs, outputs, self.constants)
+        model = helper.make_model(graph, opset_imports=[helper.make_opsetid("", OPSET)], ir_version=IR_VERSION)
+        helper.set_model_props(model, facts)
+        return bytes(model.SerializeToString())

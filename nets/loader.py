@@ -1,13 +1,12 @@
 """From a net's graph to a runner: which device, and which precision on it."""
 
 import hashlib
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from functools import cached_property, partial
-from typing import TypeVar
 
 import llvmlite.binding
 import msgspec
-import onnx
 import onnxruntime
 from loguru import logger
 
@@ -15,13 +14,13 @@ from engine.errors import DeviceError, NetError
 from engine.settings import Settings
 from nets import quantise
 from nets.devices import CPU, DEVICES, GPUS, Device, is_installed, open_session, try_out
-from nets.files import NetFile, find_net, read_net
+from nets.files import NetFile, built_in, check_game, find_net, read_net
 from nets.native.runner import NativeRunner
 from nets.runner import Runner, SessionRunner
 from nets.store import remembered
 from nets.trial import Sample, Verdict, affordable, hold_trial, with_progress
 
-C = TypeVar("C")
+PLAYOUTS = "no net, so random playouts run on the CPU; the built-in net is far stronger"
 Sampler = Callable[[], Sequence[Sample]]
 CPU_WAYS = ("fp32", "fp32 by Winograd", "int16 by Winograd", "int8", "int8 with 7-bit weights")  # precision first
 GPU_WAYS = ("fp32", "fp16")
@@ -124,26 +123,36 @@ class Loader:
         return runner
 
 
-def load_net(
-    settings: Settings,
-    inspect: Callable[[onnx.ModelProto], C],
-    samples: Callable[[C, int], Sequence[Sample]],
-    checked: Callable[[], None],
-) -> tuple[Runner, C] | None:
-    """The runner of the settings' net, if they name one, and what `inspect` has found in its graph."""
-    if not settings.has_net:
-        if settings.device != "auto":
-            choose_device(settings)
-        checked()
-        logger.info("no net, so random playouts run on the CPU; --net FILE is far stronger")
-        return None
-    path = find_net(str(settings.net))
+def start_runner(
+    net: NetFile, settings: Settings, samples: Callable[[int], Sequence[Sample]], checked: Callable[[], None]
+) -> Runner:
+    """`checked` is called once the device is known to be usable, before the slow steps."""
     device, reason = choose_device(settings)
+    checked()
+    return Loader(net, partial(samples, 0), partial(samples, 1)).open(device, reason, settings)
+
+
+def stay_on_cpu(settings: Settings, checked: Callable[[], None], remark: str) -> None:
+    """For an evaluator that needs no runner. A device that was asked for must still work."""
+    if settings.device != "auto":
+        choose_device(settings)
+    checked()
+    logger.info("{}", remark)
+
+
+@contextmanager
+def chosen_net(settings: Settings, game: str) -> Iterator[NetFile | None]:
+    """The net that the settings name, the built-in one if they name none, or None for playouts.
+
+    A `NetError` in the block gets the net's path.
+    """
+    if not settings.has_net:
+        yield None
+        return
+    path = built_in(game) if settings.net is None else find_net(settings.net)
     try:
-        net = read_net(path)
-        found = inspect(net.model)
-        checked()
-        return Loader(net, partial(samples, found, 0), partial(samples, found, 1)).open(device, reason, settings), found
+        check_game((net := read_net(path)).model, game)
+        yield net
     except DeviceError:
         raise
     except NetError as error:

@@ -27,6 +27,10 @@ def peer(path, name):
     return Path(path)
 
 
+def program(name):
+    return peer(shutil.which(name) or shutil.which(name, path="/usr/games"), name)
+
+
 @pytest.fixture(scope="session")
 def katago_program():
     return peer(PEERS / "katago/bin/katago", "KataGo")
@@ -40,7 +44,7 @@ def b6():
 
 @pytest.fixture(scope="session")
 def gnugo_program():
-    return peer(shutil.which("gnugo") or shutil.which("gnugo", path="/usr/games"), "GNU Go")
+    return program("gnugo")
 
 
 @pytest.fixture
@@ -78,7 +82,7 @@ class Gtp(GtpClient):
 
 @pytest.fixture(scope="session")
 def _playouts_process():
-    with Gtp() as engine:
+    with Gtp("--net", "none") as engine:
         yield engine
 
 
@@ -92,6 +96,17 @@ def _tiny_process(tiny_net):
 def _b6_process(b6):
     with Gtp("--net", b6) as engine:
         yield engine
+
+
+@pytest.fixture(scope="session")
+def _built_in_process():
+    with Gtp() as engine:
+        yield engine
+
+
+@pytest.fixture
+def built_in(_built_in_process):
+    return _built_in_process.reset(400)
 
 
 @pytest.fixture
@@ -109,7 +124,7 @@ def strong(_b6_process):
     return _b6_process.reset(100)
 
 
-@pytest.fixture(params=["playouts", "strong"])
+@pytest.fixture(params=["playouts", "built_in", "strong"])
 def judge(request):
     """Each evaluator that knows something about Go."""
     return request.getfixturevalue(request.param)

@@ -20,11 +20,12 @@ from lab.match.boards import new_board
 from lab.match.openings import read_openings
 from lab.match.plan import Fixture, fixtures, read_plan
 from lab.match.referee import Referee, Reply
-from tests.conftest import XIANSHOU, heed, peer
+from tests.conftest import XIANSHOU, heed, program
 
 posix = pytest.mark.skipif(sys.platform == "win32", reason="it uses POSIX signals")
 TWINS = ("--engine", "name=one", "--engine", "name=two")
-FAST = ("go", "--fast", "--size", 5, "--komi", 24.5, "--visits", 150, "--opening-moves", 2, *TWINS)
+SMALL = ("go", "--fast", "--size", 5, "--komi", 24.5, "--visits", 150, "--opening-moves", 2, *TWINS)
+FAST = (*SMALL, "--net", "none")
 TOURNAMENT = """\
 format = 1
 game = "go"
@@ -120,6 +121,7 @@ def test_a_tournament_file(tmp_path):
         ("komi = 7", "seconds = 1", "not both"),
         ("komi = 7", 'net = "absent"', "no such file"),
         ("clock = 30", "komi = 3", "engine 3: komi belongs to the whole match"),
+        ("clock = 30", 'protocol = "xboard"', "not a protocol for go"),
         ("clock = 30", 'protocol = "uci"', "not a protocol for go"),
         ('name = "对手"', 'backup = "mean"', "means nothing to another program"),
         ('"对手"', '"two\\nlines"', "bad name"),
@@ -232,17 +234,19 @@ def test_a_killed_match_resumes(tmp_path):
     assert "differs in: engines 1 settings visits" in other.stderr and results(tmp_path) == after
 
 
-def test_a_stored_match_of_format_1_opens(tmp_path):
+def test_a_stored_match_of_format_1_goes_on_with_playouts(tmp_path):
     shutil.copytree(Path(__file__).with_name("data") / "match-1", tmp_path / "out")
     before = results(tmp_path)
-    assert "4 games" in match(tmp_path, *FAST, "--games", 4)
+    done = subprocess.run(command(*SMALL, "--games", 4), cwd=tmp_path, capture_output=True, text=True)
+    assert "4 games" in done.stdout and "playouts" in done.stderr and ".onnx" not in done.stderr
     assert len(before) == 2 and results(tmp_path)[:2] == before
 
 
 def test_the_sprt_stops_early_and_names_stay_text(tmp_path):
     name = '[bold]a"]\\ ;B[aa] 甲'
     engines = "--engine", f"name={name}", "visits=600", "--engine", "visits=2"
-    screen = match(tmp_path, "xiangqi", "--fast", "--games", 400, "--sprt", "0,100", "--opening-moves", 2, *engines)
+    terms = "--games", 400, "--sprt", "0,100", "--opening-moves", 2, "--seed", 0, "--concurrency", 1
+    screen = match(tmp_path, "xiangqi", "--fast", *terms, *engines)
     assert "+100 Elo is accepted" in screen and name in screen and len(results(tmp_path)) < 100
     path = tmp_path / "out/games/00001.pgn"
     assert '[Red "[bold]a\\"]\\\\ ;B[aa] 甲"]' in path.read_text(encoding="utf-8")
@@ -274,13 +278,20 @@ def test_a_round_robin_with_katago_and_gnu_go(tmp_path, katago_program, gnugo_pr
 
 @pytest.mark.parametrize("protocol", ["uci", "ucci"])
 def test_xiangqi_against_fairy_stockfish(tmp_path, protocol):
-    fairy = peer(
-        shutil.which("fairy-stockfish") or shutil.which("fairy-stockfish", path="/usr/games"), "Fairy-Stockfish"
-    )
+    fairy = program("fairy-stockfish")
     engines = "--engine", f"protocol={protocol}", "visits=300", "--engine", f"command={fairy}", f"protocol={protocol}"
     assert "forfeited" not in match(tmp_path, "xiangqi", "--games", 2, *engines, "visits=3000")
     plan = read_plan("xiangqi", load_settings(), {}, [[], []])
     assert all(len(new_board(plan, result["moves"].split()).moves) > 10 for result in results(tmp_path))
+
+
+@pytest.mark.parametrize(
+    ("name", "limit"), [("maxqi", "clock=3"), ("sjaakii", "clock=2+0.05"), ("sjaakii", "seconds=0.1")]
+)
+def test_xiangqi_over_xboard(tmp_path, name, limit):
+    engines = "--engine", "visits=300", "--engine", f"command={program(name)}", "protocol=xboard", limit
+    assert "forfeited" not in match(tmp_path, "xiangqi", "--games", 2, "--max-moves", 24, "--grace", 30, *engines)
+    assert all(min(result["turns"]) > 3 for result in results(tmp_path))
 
 
 @posix

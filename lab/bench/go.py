@@ -50,10 +50,10 @@ def _katago_search(katago: GtpClient, game: GoGame, visits: int) -> tuple[int, f
 
 def bench_go(settings: Settings, katago: str | None, free: bool) -> None:
     settings = settings.changed({"seed": settings.seed or 0})
-    if katago and (free or not settings.has_net):
+    if katago and (free or not settings.names_net):
         raise InputError("--katago needs --net, and cannot go with --free")
     engine = free_engine(settings) if free else open_go(settings).engine
-    games, visits = bench_games(), usual_visits(settings, free)
+    games, visits = bench_games(), usual_visits(engine, free)
     positions = [game.position() for game in games]
     with ExitStack() as stack:
         searchers = {"Xianshou": lambda index, visits: timed_search(engine, positions[index], visits)}

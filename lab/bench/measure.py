@@ -16,7 +16,6 @@ from engine.evaluator import P
 from engine.jit import Floats
 from engine.search.leaf import Leaf
 from engine.search.search import Limits
-from engine.settings import Settings
 from nets.devices import CPU
 from nets.evaluator import NetEvaluator
 from nets.runner import Feed, Runner, Stop
@@ -87,7 +86,7 @@ def speeds(
 def profile(engine: Engine[P], positions: Sequence[P], visits: int) -> dict[str, str]:
     """Search in this thread alone: each stage's share of the time, and a hash of the roots' visit counts."""
     watch, digest, tree, evaluator = Stopwatch(), hashlib.sha256(), engine.tree, copy.copy(engine.evaluator)
-    evaluating = "playouts"
+    evaluating = "rules and net" if engine.settings.has_net else "playouts"
     if isinstance(evaluator, NetEvaluator):
         evaluator.runner, evaluating = _TimedRunner(evaluator.runner, watch), "rules, planes and cache"
     worker, leaves, made = evaluator.worker(0), Leaf.array(2 * evaluator.batch_size), 0
@@ -112,8 +111,9 @@ def profile(engine: Engine[P], positions: Sequence[P], visits: int) -> dict[str,
     return rows | {"tree": f"{tree.bytes_per_node:.0f} bytes a node", "signature": digest.hexdigest()[:12]}
 
 
-def usual_visits(settings: Settings, free: bool) -> int:
-    return settings.visits or (NET_VISITS if settings.has_net and not free else FAST_VISITS)
+def usual_visits(engine: Engine[P], free: bool) -> int:
+    slow = isinstance(engine.evaluator, NetEvaluator) and not free
+    return engine.settings.visits or (NET_VISITS if slow else FAST_VISITS)
 
 
 def show(engine: Engine[P], positions: Sequence[P], visits: int, rows: dict[str, str]) -> None:

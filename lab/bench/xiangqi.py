@@ -47,7 +47,8 @@ def bench_xiangqi(settings: Settings, katago: str | None, free: bool) -> None:
     if katago:
         raise InputError("--katago is for Go")
     settings = settings.changed({"seed": settings.seed or 0})
-    engine, visits = _free_engine(settings) if free else open_xiangqi(settings), usual_visits(settings, free)
+    engine = _free_engine(settings) if free else open_xiangqi(settings)
+    visits = usual_visits(engine, free)
     positions = [
         XiangqiGame(moves=game.moves[:ply]).position() for game, ply in zip(sample_games(), PLIES, strict=False)
     ]

@@ -5,18 +5,15 @@ from collections.abc import Iterator
 from typing import Any
 
 from engine.evaluator import Evaluator
-from engine.search.leaf import Leaf
 from engine.search.report import Report
-from engine.search.tree import Tree
 from engine.settings import FIXED_AT_LAUNCH, Settings
-from lab.match.boards import BOARDS, Board, new_board
+from lab.match.boards import BOARDS, new_board
 from lab.match.plan import Plan
 from lab.match.referee import Played, Referee, Reply
 from lab.match.venue import Booking
-from nets.evaluator import Job, NetEvaluator, evaluate_together
-from nets.runner import CPU_BATCH, CPU_VISITS_PER_LEAF
+from lab.thinker import Thinker
+from nets.evaluator import Job, evaluate_together
 
-TREE_BYTES_PER_VISIT = 2048
 USUAL_ROWS = 2  # that one game adds to a batch
 
 
@@ -37,35 +34,10 @@ class Evaluators:
             return self._opened[key]
 
 
-class _Thinker:
-    """One engine at one table. With a net its batches are those of a search on one core, whatever the device."""
-
-    def __init__(self, settings: Settings, evaluator: Evaluator[Any], stream: int) -> None:
-        self._settings, self._visits = settings, settings.visits or 1
-        megabytes = min(settings.tree_mb, 1 + (self._visits * TREE_BYTES_PER_VISIT >> 20))
-        self.tree, self._worker = Tree(megabytes, evaluator.guided, evaluator.width), evaluator.worker(stream)
-        self._batch, self._visits_per_leaf = evaluator.batch_size, evaluator.visits_per_leaf
-        if isinstance(evaluator, NetEvaluator):
-            self._batch, self._visits_per_leaf = min(self._batch, CPU_BATCH), CPU_VISITS_PER_LEAF
-        self._leaves = Leaf.array(2 * self._batch)
-
-    def begin(self, board: Board) -> None:
-        position = board.position(self._settings)
-        self.tree.plant(position, self._settings)
-        self._worker.begin(position)
-
-    def gather(self) -> Job | None:
-        """None once the search is over."""
-        visits = self.tree.visits
-        wanted = min(self._batch, 1 + visits // self._visits_per_leaf, self._visits - visits)
-        count = self.tree.gather(self._leaves, wanted) if wanted > 0 or not self.tree.root_ready else 0
-        return Job(self._worker, self._leaves, count) if count else None
-
-
 class _Table:
     def __init__(self, plan: Plan, evaluators: Evaluators, streams: Iterator[int]) -> None:
         self._plan, self._evaluators, self._streams = plan, evaluators, streams
-        self._seated: dict[int, _Thinker] = {}
+        self._seated: dict[int, Thinker] = {}
 
     def begin(self, booking: Booking) -> None:
         self._referee, engines = Referee(self._plan, *booking), booking[0].engines
@@ -75,15 +47,15 @@ class _Table:
             thinker.tree.clear()
         self._next_turn()
 
-    def _seat(self, engine: int) -> _Thinker:
+    def _seat(self, engine: int) -> Thinker:
         settings = self._plan.engines[engine].settings
-        return _Thinker(settings, self._evaluators.of(settings), next(self._streams))
+        return Thinker(settings, self._evaluators.of(settings), next(self._streams))
 
     def _next_turn(self) -> None:
         self._over = self._referee.is_over
         self.thinker = list(self._seated.values())[self._referee.board.player]
         if not self._over:
-            self.thinker.begin(self._referee.board)
+            self.thinker.begin(self._referee.board.position(self.thinker.settings))
 
     def gather(self) -> Job | None:
         """Play on until an evaluation is needed. None once the game is over."""

@@ -9,13 +9,13 @@ import filelock
 import msgspec
 
 from engine.errors import InputError, XianshouError
-from engine.records import write_whole
+from engine.records import read_text, write_whole
 from lab.match.boards import BOARDS
 from lab.match.openings import Opening, read_openings
 from lab.match.plan import Plan
 from lab.match.referee import Played, Result
 
-FORMAT = 1  # of the folder
+FORMAT = 2  # of the folder. In format 1, settings that named no net meant playouts
 
 
 class Heading(msgspec.Struct):
@@ -38,19 +38,26 @@ class Folder:
         self._plan, self.path = plan, plan.folder()
         self._results, self._openings = self.path / "results.jsonl", self.path / "openings.txt"
 
+    def _heading(self) -> Heading:
+        path = self.path / "match.json"
+        try:
+            heading = msgspec.json.decode(read_text(path), type=Heading)
+        except msgspec.DecodeError as error:
+            raise InputError(f"{path} is damaged: {error}") from None
+        if not 1 <= heading.format <= FORMAT:
+            raise InputError(f"{path} has format {heading.format}, and this release reads formats up to {FORMAT}")
+        return heading
+
+    def plan_as_begun(self) -> Plan:
+        return self._plan if self._heading().format > 1 else self._plan.without_built_in_nets()
+
     def _check_heading(self) -> None:
         path = self.path / "match.json"
         if not path.exists():
             if any(self.path.glob("[!.]*")):
                 raise InputError(f"{self.path} holds other files; give --out an empty folder")
             write_whole(path, msgspec.json.format(msgspec.json.encode(Heading(FORMAT, self._plan.terms()))).decode())
-        try:
-            heading = msgspec.json.decode(path.read_bytes(), type=Heading)
-        except msgspec.DecodeError as error:
-            raise InputError(f"{path} is damaged: {error}") from None
-        if heading.format != FORMAT:
-            raise InputError(f"{path} has format {heading.format}, and this release reads format {FORMAT}")
-        if differences := list(_differences(heading.terms, self._plan.terms())):
+        if differences := list(_differences(self._heading().terms, self._plan.terms())):
             raise InputError(
                 f"{self.path} holds a match that differs in: {', '.join(differences)}; choose another --out"
             )

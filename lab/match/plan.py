@@ -3,8 +3,6 @@
 import hashlib
 import itertools
 import os
-import re
-import shlex
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Annotated, Any, Literal, TypeVar
@@ -12,10 +10,10 @@ from typing import Annotated, Any, Literal, TypeVar
 import msgspec
 from msgspec import Meta
 
-from configs import GAMES, entries_of, read_toml
+from configs import GAMES, read_toml
 from engine.errors import InputError
 from engine.settings import OneLine, Settings
-from nets.files import find_net
+from lab.tables import build, command_words, keyed
 
 FORMAT = 1  # of tournament files
 MOST_ENGINES = 64
@@ -23,15 +21,15 @@ USUAL_SECONDS = 1.0
 LIMITS = ("seconds", "visits")  # the settings that bind other programs too
 REFEREES = ("rules", "komi", "move_limit")  # the settings that no engine may have to itself
 Seconds = Annotated[float, Meta(ge=0, le=1e6)]
+H = TypeVar("H", "Plan", "Entrant")
 Elo = Annotated[float, Meta(ge=-1000, le=1000)]
-S = TypeVar("S", bound=msgspec.Struct)
 
 
 class Entrant(msgspec.Struct, frozen=True, kw_only=True):
     name: OneLine
     command: tuple[OneLine, ...] = ()  # none: it is Xianshou
     folder: str | None = None  # that the command runs in
-    protocol: Literal["gtp", "uci", "ucci"]
+    protocol: Literal["gtp", "uci", "ucci", "xboard"]
     setup: tuple[OneLine, ...] = ()  # commands to send once it has started
     clock: tuple[Seconds, Seconds] | None = None  # main time and increment
     settings: Settings
@@ -77,6 +75,15 @@ class Plan(msgspec.Struct, frozen=True, kw_only=True):
             holder["settings"] = changes_in(given)  # so that a release with more settings resumes it
         return terms
 
+    def without_built_in_nets(self) -> "Plan":
+        """Playouts take their place."""
+
+        def changed(holder: H) -> H:
+            settings = holder.settings
+            return msgspec.structs.replace(holder, settings=settings.changed({"net": settings.net or "none"}))
+
+        return msgspec.structs.replace(changed(self), engines=tuple(map(changed, self.engines)))
+
     def folder(self) -> Path:
         return Path(self.out or f"match-{hashlib.sha256(msgspec.json.encode(self.terms())).hexdigest()[:8]}")
 
@@ -102,44 +109,9 @@ def changes_in(settings: Settings) -> dict[str, object]:
     return {name: value for name, value in msgspec.structs.asdict(settings).items() if value != getattr(usual, name)}
 
 
-def _keyed(table: object) -> dict[str, object]:
-    if not isinstance(table, Mapping):
-        raise InputError("each engine must be an [[engine]] table")
-    keyed = {key.strip().lower().replace("-", "_"): value for key, value in table.items()}
-    if len(keyed) < len(table):
-        raise InputError("a key is set twice")
-    return {
-        key: value.lower() if key in ("game", "kind", "protocol") and isinstance(value, str) else value
-        for key, value in keyed.items()
-    }
-
-
-def _build(kind: type[S], table: dict[str, object], base: Settings, folder: Path) -> S:
-    """The keys that are not fields of `kind` are settings."""
-    own = {key: table[key] for key in table.keys() & set(kind.__struct_fields__) - {"settings"}}
-    entries = entries_of({key: value for key, value in table.items() if key not in own}, folder)
-    settings = base.changed(entries)
-    if settings.has_net:
-        settings = settings.changed({"net": str(find_net(str(settings.net)).resolve())})
-    try:
-        return msgspec.convert(own | {"settings": settings}, kind, strict=False)
-    except msgspec.ValidationError as error:
-        raise InputError(re.sub(r"(.*) - at `\$\.(\w+).*", r"bad \2: \1", str(error))) from None
-
-
-def _words(command: str) -> list[str]:
-    """No shell sees a command. Quotes group its words, and a backslash is part of a path."""
-    lexer = shlex.shlex(command, posix=True)
-    lexer.whitespace_split, lexer.escape, lexer.commenters = True, "", ""
-    try:
-        return [os.path.expanduser(word) for word in lexer]  # noqa: PTH111 - pathlib would tidy the word
-    except ValueError:
-        raise InputError("its command has an unclosed quote") from None
-
-
 def _entrant(table: dict[str, object], plan: Plan, clock: object, folder: Path) -> Entrant:
     if isinstance(command := table.get("command"), str):
-        command = table["command"] = _words(command)
+        command = table["command"] = command_words(command)
     if command is not None and not (isinstance(command, list) and command):
         raise InputError("its command must be a line or a list of words")
     if shared := [key for key in table if key in REFEREES]:
@@ -160,10 +132,12 @@ def _entrant(table: dict[str, object], plan: Plan, clock: object, folder: Path) 
         table["clock"] = [main.strip(), increment.strip() or 0]
     if isinstance(setup := table.get("setup"), str):
         table["setup"] = [line.strip() for line in setup.split(";") if line.strip()]
-    entrant = _build(Entrant, table, plan.settings.changed({"threads": plan.settings.threads or 1}), folder)
+    entrant = build(Entrant, table, plan.settings.changed({"threads": plan.settings.threads or 1}), folder)
     if (entrant.protocol == "gtp") != (plan.game == "go"):
         raise InputError(f"{entrant.protocol} is not a protocol for {plan.game}")
     settings = entrant.settings
+    if entrant.protocol == "xboard" and (not command or settings.visits):
+        raise InputError("xboard is for another program, on a clock or at so many seconds")
     timed = entrant.clock or settings.seconds is not None
     if plan.fast and (command or timed or entrant.setup or not settings.visits):
         raise InputError(
@@ -189,10 +163,10 @@ def _plan(table: dict[str, object], settings: Mapping[str, Settings], folder: Pa
             table[key] = str((folder / os.path.expanduser(path)).resolve())  # noqa: PTH111 - pathlib's may raise
     if isinstance(bounds := table.get("sprt"), str):
         table["sprt"] = bounds.replace(",", " ").split()
-    plan, engines = _build(Plan, table | {"engines": []}, settings[str(game)], folder), []
+    plan, engines = build(Plan, table | {"engines": []}, settings[str(game)], folder), []
     for number, given in enumerate(tables, 1):
         try:
-            engines.append(_entrant(_keyed(given), plan, clock, folder))
+            engines.append(_entrant(keyed(given), plan, clock, folder))
         except InputError as error:
             raise InputError(f"engine {number}: {error}") from None
     names = [entrant.name for entrant in engines]
@@ -218,12 +192,12 @@ def read_plan(
     pinned: Collection[str] = (),
 ) -> Plan:
     """`source` is a game or a file. `flags` and the `pinned` settings override a file's, and `engines` join its own."""
-    flags, added = _keyed(flags), [_assignments(words) for words in engines]
+    flags, added = keyed(flags), [_assignments(words) for words in engines]
     if source.lower() in GAMES:
         return _plan({"game": source.lower(), "engine": added} | flags, settings, Path())
     flags |= {key: str(Path(str(flags[key])).resolve()) for key in flags.keys() & {"openings", "out"}}
     try:
-        table = {key: value for key, value in _keyed(read_toml(Path(source))).items() if key not in pinned} | flags
+        table = {key: value for key, value in keyed(read_toml(Path(source))).items() if key not in pinned} | flags
         if isinstance(listed := table.get("engine", []), list):
             table["engine"] = listed + added
         return _plan(table, settings, Path(source).parent)

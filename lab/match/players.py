@@ -4,6 +4,7 @@ import math
 import re
 import sys
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from pathlib import Path
 from typing import IO
 
@@ -15,11 +16,12 @@ from lab.child import Child, PeerError
 from lab.gtp_client import GtpClient
 from lab.match.plan import Entrant, Plan
 from lab.match.referee import Referee, Reply
+from lab.uci_client import UciClient
+from lab.xboard_client import XboardClient
 
 MAIN = Path(__file__).parent.parent.parent / "main.py"
 NEVER = 100_000_000  # centiseconds between analysis lines, so that only the last is written
 CENTIPAWN_SCALE = 400  # the win rate is the logistic function of centipawns over this
-UCCI_POINT = 4  # centipawns
 
 
 def _command(entrant: Entrant) -> list[str]:
@@ -28,6 +30,10 @@ def _command(entrant: Entrant) -> list[str]:
     settings = msgspec.structs.asdict(entrant.settings)  # all of them, so that the user's config changes none
     words = [f"--set={name}={'default' if value is None else value}" for name, value in settings.items()]
     return [sys.executable, str(MAIN), entrant.protocol, *words]
+
+
+def _winrate(centipawns: float | None) -> float | None:
+    return None if centipawns is None else (1 + math.tanh(centipawns / CENTIPAWN_SCALE / 2)) / 2
 
 
 class Player(ABC):
@@ -117,49 +123,28 @@ class GtpPlayer(Player):
 
 
 class XiangqiPlayer(Player):
-    """UCI or UCCI."""
+    child: UciClient
 
     def __init__(self, plan: Plan, entrant: Entrant, log: IO[bytes] | int) -> None:
         super().__init__(plan, entrant)
-        self.child = Child(_command(entrant), log, entrant.folder)
         self._ucci = entrant.protocol == "ucci"
-        self._first_rank = 0
-        self._ticks = 1 if self._ucci else 1000  # of its clock, in a second
-
-    def _wait(self) -> None:
-        self.child.send("isready")
-        while self.child.read_line().strip() != "readyok":
-            pass
+        self.child = UciClient(_command(entrant), self._ucci, log, entrant.folder)
 
     def greet(self) -> None:
-        protocol = self._entrant.protocol
-        self.child.send(protocol)
-        while (line := self.child.read_line().strip()) != f"{protocol}ok":
-            if self._ucci and re.match(r"option (name )?usemillisec ", line):
-                self._ticks = 1000
-            elif not self._ucci and re.match(r"option name UCI_Variant .*\bvar xiangqi\b", line):
-                self._first_rank = 1
-        if self._ucci and self._ticks == 1000:
-            self.child.send("setoption usemillisec true")
-        if self._first_rank:
-            self.child.send("setoption name UCI_Variant value xiangqi")
-        for command in self._entrant.setup:
-            self.child.send(command)
-        self._wait()
+        self.child.greet(self._entrant.setup)
 
     def begin_game(self) -> None:
-        self.child.send("setoption newgame" if self._ucci else "ucinewgame")
+        self.child.new_game()
 
     def catch_up(self, referee: Referee) -> None:
-        moves = _renumbered(" ".join(referee.board.moves), self._first_rank)
-        self.child.send(f"position fen {START}{' moves ' * bool(moves)}{moves}")
-        self._wait()
+        self.child.set_position(START, referee.board.moves)
+        self.child.wait()
 
     def _limits(self, referee: Referee) -> str:
         settings, mover = self._entrant.settings, referee.board.player
         words = [f"nodes {settings.visits}"] if settings.visits and self._entrant.command else []
         if settings.seconds is not None:
-            ticks = max(1, math.floor(settings.seconds * self._ticks))
+            ticks = max(1, math.floor(settings.seconds * self.child.ticks))
             words.append(f"time {ticks} movestogo 1" if self._ucci and self._entrant.command else f"movetime {ticks}")
         elif self._entrant.clock:
             for side in (mover, 1 - mover):
@@ -168,26 +153,55 @@ class XiangqiPlayer(Player):
                 names = names if self._ucci else (f"{'wb'[side]}time", f"{'wb'[side]}inc")
                 values = max(0.0, referee.left[timed]), (referee.entrants[timed].clock or (0, 0))[1]
                 words += [
-                    f"{name} {math.floor(value * self._ticks)}" for name, value in zip(names, values, strict=True)
+                    f"{name} {math.floor(value * self.child.ticks)}" for name, value in zip(names, values, strict=True)
                 ]
         return " ".join(words)
 
     def move(self, referee: Referee) -> Reply:
-        self.child.send(f"go {self._limits(referee)}".strip())
-        winrate = None
-        while not (line := self.child.read_line().strip()).startswith(("bestmove", "nobestmove")):
-            found = re.match(r"info .*\bscore (cp |mate )?([-+]?\d{1,9})\b", line)
-            if found and not re.search(r"\bmultipv (?!1\b)", line):
-                centipawns = int(found[2]) * {"cp ": 1, "mate ": 1e9, None: UCCI_POINT}[found[1]]
-                winrate = (1 + math.tanh(centipawns / CENTIPAWN_SCALE / 2)) / 2
-        _, move, *rest = *line.split(), "(none)"
-        resigns = move in ("(none)", "resign") or "resign" in rest
-        return Reply(None if resigns else _renumbered(move[:20], -self._first_rank), winrate)
+        move, lines = self.child.go(self._limits(referee))
+        return Reply(move, _winrate(lines[0].centipawns if lines else None))
 
 
-def _renumbered(moves: str, shift: int) -> str:
-    return re.sub(r"[0-9]+", lambda rank: str(int(rank[0]) + shift), moves)
+class XboardPlayer(Player):
+    child: XboardClient
+
+    def __init__(self, plan: Plan, entrant: Entrant, log: IO[bytes] | int) -> None:
+        super().__init__(plan, entrant)
+        self.child = XboardClient(entrant.command, log, entrant.folder)
+        self._told = 0  # moves
+
+    def greet(self) -> None:
+        self.child.greet(self._entrant.setup)
+
+    def begin_game(self) -> None:
+        self._told, (main, increment) = 0, self._entrant.clock or (0, 0)
+        level = "level 0 {}:{:02} {:g}".format(*divmod(math.ceil(main), 60), increment)
+        self.child.new_game(level if self._entrant.clock else f"st {self._entrant.settings.seconds:g}")
+
+    def catch_up(self, referee: Referee) -> None:
+        for move in referee.board.moves[self._told :]:
+            self.child.play(move)
+        self._told = len(referee.board.moves)
+        if self._entrant.clock:
+            own, other = (max(0.0, referee.left[side]) for side in (referee.board.player, 1 - referee.board.player))
+            self.child.send(
+                f"time {math.floor(100 * own)}\notim {math.floor(100 * (own if other == math.inf else other))}"
+            )
+        self.child.wait()
+
+    def move(self, referee: Referee) -> Reply:
+        move, centipawns = self.child.go()
+        self._told += 1
+        return Reply(move, _winrate(centipawns))
+
+
+PLAYERS: dict[str, Callable[[Plan, Entrant, IO[bytes] | int], Player]] = {
+    "gtp": GtpPlayer,
+    "uci": XiangqiPlayer,
+    "ucci": XiangqiPlayer,
+    "xboard": XboardPlayer,
+}
 
 
 def launch(plan: Plan, entrant: Entrant, log: IO[bytes] | int) -> Player:
-    return (GtpPlayer if entrant.protocol == "gtp" else XiangqiPlayer)(plan, entrant, log)
+    return PLAYERS[entrant.protocol](plan, entrant, log)

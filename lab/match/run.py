@@ -2,7 +2,6 @@
 
 import queue
 import threading
-import time
 from collections.abc import Generator, Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager
 from itertools import islice
@@ -10,7 +9,6 @@ from pathlib import Path
 
 from loguru import logger
 from rich.console import Console
-from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeRemainingColumn
 
 from engine.errors import InputError
 from lab.match.cluster import remote_halls
@@ -21,9 +19,9 @@ from lab.match.plan import Plan, fixtures
 from lab.match.referee import FAULTS, Played
 from lab.match.standings import Standings
 from lab.match.venue import Booking, Hall, Venue
+from lab.progress import progress
 
 OPENINGS_AT_ONCE = 100  # the next are made between games, when no clock runs
-LOG_SECONDS = 20.0  # between lines of progress, where there is no terminal
 STOP_WAIT = 5.0
 
 
@@ -101,12 +99,7 @@ def _given_openings(plan: Plan) -> list[Opening]:
 
 
 def _play_all(plan: Plan, folder: Folder, standings: Standings, venues: Sequence[Venue], given: list[Opening]) -> None:
-    screen, total, told = Console(stderr=True), plan.games * len(plan.pairings()), time.monotonic()
-    columns = BarColumn(), MofNCompleteColumn(), TimeRemainingColumn(), TextColumn("{task.description}", markup=False)
-    with Progress(
-        *columns, console=screen, transient=True, disable=not screen.is_terminal, refresh_per_second=1
-    ) as bar:
-        task = bar.add_task("", total=total, completed=len(standings.results))
+    with progress("games", len(standings.results), plan.games * len(plan.pairings())) as advance:
         for lot in _rounds(plan, folder, given):
             with closing(_play(venues, [game for game in lot if game[0].number not in standings.results])) as games:
                 for played in games:
@@ -117,10 +110,7 @@ def _play_all(plan: Plan, folder: Folder, standings: Standings, venues: Sequence
                         logger.warning(
                             "game {}: {} forfeits by {}: {}", result.number + 1, loser, result.reason, result.detail
                         )
-                    bar.update(task, advance=1, description=standings.headline())
-                    if not screen.is_terminal and time.monotonic() - told > LOG_SECONDS:
-                        logger.info("{} of {} games: {}", len(standings.results), total, standings.headline())
-                        told = time.monotonic()
+                    advance(standings.headline())
                     if standings.is_decided:
                         return
 
@@ -134,11 +124,12 @@ def _show(standings: Standings, folder: Folder) -> None:
         screen.print(note, soft_wrap=True)
 
 
-def run_match(plan: Plan) -> None:
+def run_match(plan: Plan) -> Standings:
     folder, standings, given = Folder(plan), Standings(plan), _given_openings(plan)
     with ExitStack() as stack:
         if resuming := (folder.path / "match.json").exists():
             stack.enter_context(folder.held())
+            plan = folder.plan_as_begun()
             for result in folder.results():
                 standings.add(result)
         try:
@@ -152,3 +143,4 @@ def run_match(plan: Plan) -> None:
         finally:
             if standings.results:
                 _show(standings, folder)
+    return standings

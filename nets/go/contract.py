@@ -54,11 +54,7 @@ def read_contract(model: onnx.ModelProto) -> Contract:
     }
     outputs = {given.name for given in model.graph.output}
     if missing := [name for name in (*INPUTS, *OUTPUTS) if name not in inputs and name not in outputs]:
-        raise NetError(
-            "it is a Xiangqi net"
-            if "/input/planes" in inputs
-            else f"it is not a Go net in KataGo's ONNX form: it has no {missing[0]}"
-        )
+        raise NetError(f"it is not a Go net in KataGo's ONNX form: it has no {missing[0]}")
     if extra := inputs.keys() - {*INPUTS, "InputMask"}:
         raise NetError(f"its input {extra.pop()} is not supported")
     if len(inputs["InputSpatial"]) != 4:

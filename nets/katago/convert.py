@@ -13,7 +13,6 @@ from nets.go.contract import GLOBALS, MULTIPLIERS, PLANES, check_version
 from nets.graph import GraphWriter
 from nets.katago.layers import Convolution, LayerReader, Norm
 
-OPSET, IR_VERSION = 20, 9
 MAX_NESTING = 4
 
 
@@ -168,7 +167,4 @@ def convert(data: bytes) -> bytes:
         declare("OutputScoreValue", 4 if read.version == 8 else 6),
         declare("OutputOwnership", 1, "Y", "X"),
     ]
-    graph = helper.make_graph(converter.graph.nodes, "katago", inputs, outputs, converter.graph.constants)
-    model = helper.make_model(graph, opset_imports=[helper.make_opsetid("", OPSET)], ir_version=IR_VERSION)
-    helper.set_model_props(model, {f"katago.{name}": str(value) for name, value in facts.items()})
-    return bytes(model.SerializeToString())
+    return converter.graph.file(inputs, outputs, {f"katago.{name}": str(value) for name, value in facts.items()})

@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from engine.errors import NetError
-from engine.games.xiangqi.board import BLACK, FILE_OF, FILES, MEN, OFF, RANK_OF, RANKS, RED
+from engine.games.xiangqi.board import BLACK, FILES, MEN, OFF, RANKS, RED
 from engine.games.xiangqi.game import read_coordinates
 from engine.games.xiangqi.position import XiangqiPosition, reach, set_result
 from engine.games.xiangqi.rules import Line, Referee, XiangqiState
@@ -14,13 +14,12 @@ from engine.search.leaf import Leaf, sign, softmax
 from nets.cache import Entry, recall, store
 from nets.evaluator import NOT_A_NUMBER
 from nets.xiangqi.contract import INPUT, PLANES, policy_moves
+from nets.xiangqi.features import AREA, CELL
 
 HISTORY, STEP_PLANES = 8, 15
 THEIRS, REPEATED = 7, 14  # within a step
 BLACK_MOVES, CLOCK, ONES = 120, 121, 123
 TEMPERATURE = 1.359
-AREA = RANKS * FILES
-CELL = np.array([RANK_OF * FILES + FILE_OF, (RANKS - 1 - RANK_OF) * FILES + FILE_OF], np.int16)  # [mover, square]
 
 
 def _policy_index() -> Array:

@@ -42,7 +42,7 @@ def read_outputs(model: onnx.ModelProto, input_format: int) -> tuple[str, str]:
         value: [3 if value == WDL else 1],
     }.items():
         if name not in tensors:
-            raise NetError("it is a Go net" if "InputSpatial" in tensors else f"it is not a Px0 net: it has no {name}")
+            raise NetError(f"it is not a Px0 net: it has no {name}")
         if [side.dim_value for side in tensors[name].shape.dim[1:]] != shape:
             raise NetError(f"its {name} does not have the shape [N, {', '.join(map(str, shape))}]")
         if tensors[name].elem_type != onnx.TensorProto.FLOAT:

@@ -96,7 +96,7 @@ def raw_nn(session: Session, request: Request) -> str:
         raise InputError(f"the symmetry is from 0 to {SYMMETRIES - 1}, or all")
     net, game = session.engine.evaluator, session.game
     if not isinstance(net, GoNet):
-        raise InputError("there is no net; start with --net FILE")
+        raise InputError("there is no net; start without --net none")
     position = game.position()
     return "\n".join(
         f"symmetry {symmetry}\n{_raw_text(net.raw(position, symmetry, optimism), game)}" for symmetry in symmetries

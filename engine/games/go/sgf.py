@@ -114,6 +114,18 @@ def load_game(path: Path, rules: Rules, komi: float, before_move: int | None = N
     return read_game(read_record(path), rules, komi, before_move)
 
 
+def split_games(data: bytes) -> list[bytes]:
+    """Each game of a collection."""
+    try:
+        return [sgf_grammar.serialise_game_tree(tree, wrap=None) for tree in sgf_grammar.parse_sgf_collection(data)]
+    except ValueError as error:
+        raise InputError(f"not SGF: {error}") from None
+
+
+def read_result(data: bytes) -> str:
+    return _text(_main_line(data)[0], "RE")
+
+
 def _letters(move: Move) -> bytes:
     return b"" if move == PASS else bytes(97 + index for index in column_and_row(move))
 

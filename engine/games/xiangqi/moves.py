@@ -132,7 +132,7 @@ def can_move(board: XiangqiBoard, spare: MoveList) -> bool:
 @kernel
 def gives_check(board: XiangqiBoard, move: Move) -> bool:
     source, target = ends(move)
-    enemy = 1 - board.player
+    enemy = 1 - wide(board.piece[source] >> 3)
     king = board.square[MEN * enemy]
     arrives = ON_LINE | AT_LEAP if board.piece[source] & 7 == HORSE else ON_LINE
     bears = (BEARING[king, source] & (ON_LINE | AT_LEG)) | (BEARING[king, target] & arrives)

@@ -24,8 +24,9 @@ from engine.games.xiangqi.board import (
     play,
 )
 from engine.games.xiangqi.chase import is_recaptured
-from engine.games.xiangqi.moves import MOST_MOVES, NO_MOVE, gives_check, list_moves, mating_move
+from engine.games.xiangqi.moves import NO_MOVE, gives_check, list_moves, mating_move
 from engine.games.xiangqi.position import XiangqiPosition, reach, set_result
+from engine.games.xiangqi.quick import QuickEvaluator, QuickWorker
 from engine.games.xiangqi.rules import Line, Referee
 from engine.jit import Dice, Record, Records, copy_record, draw, field, kernel, wide
 from engine.search.leaf import Leaf, sign, softmax
@@ -137,35 +138,12 @@ def roll_out_leaves(table: XiangqiTable, line: Line, root: int, leaves: Records[
             set_result(leaf.outcome, result, (1 - abs(result)) / 2)
 
 
-class XiangqiRolloutWorker:
-    def __init__(self, seed: int) -> None:
-        self._table = XiangqiTable.new()
-        self._table.dice.state = seed
-
-    def begin(self, root: XiangqiPosition) -> None:
-        self._line, self._root, self._table.referee.move_limit = root.working_line(), len(root.moves), root.move_limit
-
-    def evaluate(self, leaves: Records[Leaf], count: int) -> None:
-        roll_out_leaves(self._table, self._line, self._root, leaves, count)
-
-    def interrupt(self) -> None:
-        """A batch takes less than a millisecond."""
-
-
-class XiangqiRollouts:
-    guided = True
-    width = MOST_MOVES
-    visits_per_leaf = 16
-
+class XiangqiRollouts(QuickEvaluator):
     def __init__(self, seed: int, batch_size: int | None = None) -> None:
+        super().__init__(batch_size)
         self._seed = seed
-        self.batch_size = batch_size or 64
-
-    def worker_count(self, threads: int) -> int:
-        return threads
 
     def worker(self, number: int) -> Worker[XiangqiPosition]:
-        return XiangqiRolloutWorker(self._seed ^ number)
-
-    def clear_cache(self) -> None:
-        """Playouts are not cached."""
+        table = XiangqiTable.new()
+        table.dice.state = self._seed ^ number
+        return QuickWorker(roll_out_leaves, table)

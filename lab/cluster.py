@@ -1,0 +1,45 @@
+"""Reaching Ray, for matches and for labelling."""
+
+import logging
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from engine.errors import XianshouError
+
+LOCAL = "local"
+# A local cluster keeps to loopback. Even with usage statistics off, Ray would ask three clouds' metadata services
+# where it runs; a proxy that cannot be used makes those requests fail before they are sent.
+OFFLINE = {"RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0", "http_proxy": "none://none", "no_proxy": "", "NO_PROXY": ""}
+RETRIES = 5  # of one call, whose workers die
+
+
+@contextmanager
+def connected(address: str, cores: int | None) -> Iterator[Any]:
+    """The `ray` module. A local cluster is started, with `cores` or else all of them."""
+    os.environ.setdefault("RAY_USAGE_STATS_ENABLED", "0")
+    options: dict[str, Any] = {}
+    if address == LOCAL:
+        os.environ.update(OFFLINE, RAY_worker_niceness="0")  # its workers may play on the clock
+        options = {"include_dashboard": False, "num_cpus": cores}
+    try:
+        import ray
+    except ImportError:
+        raise XianshouError("--cluster needs Ray: pip install 'xianshou[cluster]'") from None
+    try:
+        ray.init(address, log_to_driver=False, logging_level=logging.ERROR, **options)
+    except (ConnectionError, RuntimeError, ValueError) as error:
+        raise XianshouError(f"cannot reach the cluster at {address}: {error}") from None
+    try:
+        yield ray
+    finally:
+        ray.shutdown()
+
+
+def result_of(ray: Any, call: object) -> Any:
+    try:
+        return ray.get(call)
+    except ray.exceptions.RayError as error:
+        cause = getattr(error, "cause", None)
+        raise cause if isinstance(cause, XianshouError) else XianshouError(f"the cluster failed: {error}") from None

@@ -1,0 +1,277 @@
+"""The inputs of a sparse Xiangqi net: facts about the position and about each move, as the mover sees them.
+
+Each fact is a row of a table. A family of facts takes a block of rows, indexed by the shape beside its name.
+Changing any of them makes a new VERSION.
+"""
+
+import math
+from itertools import accumulate
+
+import numpy as np
+
+from engine.games.xiangqi.board import (
+    ADVISOR,
+    CANNON,
+    ELEPHANT,
+    EMPTY,
+    FILE_OF,
+    FILES,
+    HALF_OF,
+    HORSE,
+    KING,
+    LINES,
+    MEN,
+    OFF,
+    PAWN,
+    RANK_OF,
+    RANKS,
+    ROOK,
+    UP,
+    WALL,
+    Move,
+    Side,
+    Square,
+    XiangqiBoard,
+    ends,
+    next_occupied,
+    square_at,
+)
+from engine.games.xiangqi.moves import MOST_MOVES, MoveList, add_moves_of, gives_check
+from engine.jit import Array, Record, clear_record, field, kernel, wide
+from nets.xiangqi.sight import PRICES, WORTH, Sight, aim, danger, helpers, loss_on, survey
+
+VERSION = 1
+AREA = RANKS * FILES
+CELL = np.array([RANK_OF * FILES + FILE_OF, (RANKS - 1 - RANK_OF) * FILES + FILE_OF], np.int16)  # [mover, square]
+MOST_FACTS, MOVE_FACTS = 160, 8
+NOTHING = 0  # the row that pads a list of facts. It is all zeros
+RAIDER = np.array([0, -1, 1, 2, 3, -1, -1, -1], np.int8)  # [kind] numbers those that cross the river
+STAKE = np.array([0, 1, 2, 2, 3, 3, 3, 3, 3, *[4] * 12], np.int8)  # [worth] in five classes
+_PALACE = [square_at(file, rank) for rank in range(3) for file in (3, 4, 5)]
+PALACE = np.array([_PALACE, [square + (RANKS - 1 - 2 * int(RANK_OF[square])) * UP for square in _PALACE]])  # [side]
+NEARNESSES, GUARDS, TROOPS = 6 * 11, 3 * 3, 3 * 3 * 3
+
+
+def _blocks(*shapes: tuple[int, ...]) -> list[int]:
+    """The first row of each, and then the number of rows."""
+    return list(accumulate(map(math.prod, shapes), initial=NOTHING + 1))
+
+
+# A side is 0 for the mover, and a piece is numbered as if the mover were Red.
+PLACE, PERIL, FREEDOM, APPROACH, CHECKS, SIEGE, BATTERY, FORCES, BALANCE, STAKES, TURN, CLOCK, BOARD_ROWS = _blocks(
+    (15, AREA),  # piece, square
+    (15, PRICES, 2, 3),  # piece, its cheapest attacker, more attackers, defenders
+    (15, 18, 2),  # piece, safe moves, attacked
+    (2, 4, NEARNESSES, 3),  # side, raider, where it is from the enemy king, that king's advisors
+    (2, 4, 3, 2, 3),  # side, raider, its safe checks, others, the enemy king's safe moves
+    (2, 9, 16, 2),  # side, square of its palace, the raiders that bear on it, guarded
+    (2, 2, 3, 4, EMPTY + 1),  # side, along its king's file, enemy rook or cannon or king, men between, the nearest
+    (2, TROOPS, 3, GUARDS),  # side, its rooks and cannons and horses, pawns over the river, the enemy's guards
+    (TROOPS, TROOPS),  # each side's
+    (5, 5, 5, 2),  # the most that the mover can win, the two most that it stands to lose, in check
+    (2, 9),  # in check, legal moves
+    (13,),  # tens of plies on the clock
+)
+SOURCE, TARGET, CAPTURE, ESCAPE, CHECK, THREAT, AIM, STRIDE, MOVE_ROWS = _blocks(
+    (7, AREA),  # kind, square
+    (7, AREA),
+    (7, 8, PRICES, 3),  # kind, victim, the cheapest enemy that bears on the target, friends that do
+    (7, PRICES, 2, 5),  # kind, its cheapest attacker now, defended, the net loss where it goes
+    (7, 2, 2, 2, 3),  # kind, gives check, safely, answers check, the enemy king's safe moves
+    (7, 5, 5, 2),  # kind, the two most that it then threatens to win, safely
+    (7, NEARNESSES),  # kind, where it goes from the enemy king
+    (7, 9, 19),  # kind, files and ranks moved
+)
+
+
+class Tally(Record):
+    """Of one side."""
+
+    men: Array = field(np.int8, 8)  # [kind] with only the pawns over the river
+    checks: Array = field(np.int8, 4, 2)  # [raider, safe]
+    losses: Array = field(np.int8, 2)  # the greatest first
+    king_moves: int = field(np.int8)
+
+
+class Description(Record):
+    count: int = field(np.int64)
+    facts: Array = field(np.uint16, MOST_FACTS)
+    moves: Array = field(np.uint16, MOST_MOVES, MOVE_FACTS)
+    sight: Sight = field(Sight.layout)
+    spare: MoveList = field(MoveList.layout)
+    red: Tally = field(Tally.layout)
+    black: Tally = field(Tally.layout)
+
+
+@kernel
+def _tell(found: Description, fact: int) -> None:
+    found.facts[found.count] = fact
+    found.count += 1
+
+
+@kernel
+def _tally(found: Description, side: Side) -> Tally:
+    return found.black if side else found.red
+
+
+@kernel
+def _nearness(board: XiangqiBoard, square: Square, side: Side) -> int:
+    """Where a square is from the king that `side` attacks."""
+    king = board.square[MEN * (1 - side)]
+    ranks = (RANK_OF[king] - RANK_OF[square]) * (1 - 2 * side)
+    return wide(abs(FILE_OF[king] - FILE_OF[square]) * 11 + min(ranks, 8) + 2)
+
+
+@kernel
+def _is_safe(board: XiangqiBoard, sight: Sight, source: Square, target: Square) -> bool:
+    return loss_on(sight, target, wide(board.piece[source]), helpers(board, sight, source, target)) == 0
+
+
+@kernel
+def _safe_moves(board: XiangqiBoard, found: Description, source: Square, counts_checks: bool) -> int:
+    """It also tallies the piece's checks."""
+    piece, safe, found.spare.count = board.piece[source], 0, 0
+    add_moves_of(board, source, found.spare)
+    for index in range(found.spare.count):
+        move = wide(found.spare.moves[index])
+        is_safe = _is_safe(board, found.sight, source, ends(move)[1])
+        safe += is_safe
+        if counts_checks and gives_check(board, move):
+            _tally(found, wide(piece >> 3)).checks[RAIDER[piece & 7], wide(is_safe)] += 1
+    return safe
+
+
+@kernel
+def _tell_of_man(board: XiangqiBoard, found: Description, square: Square, checked: bool) -> None:
+    sight, piece, mover = found.sight, wide(board.piece[square]), board.player
+    kind, side, seen = piece & 7, piece >> 3, piece ^ 8 * mover
+    tally, price, defenders = _tally(found, side), danger(sight, square, side), wide(sight.counts[side, square])
+    raids = RAIDER[kind] >= 0 and (kind != PAWN or HALF_OF[square] != side)
+    _tell(found, PLACE + seen * AREA + CELL[mover, square])
+    tally.men[kind] += kind != PAWN or raids
+    if kind != KING and (price > 0 or (raids and defenders == 0)):
+        _tell(
+            found, PERIL + ((seen * PRICES + price) * 2 + (sight.counts[1 - side, square] > 1)) * 3 + min(defenders, 2)
+        )
+        loss = STAKE[loss_on(sight, square, piece, defenders)]
+        tally.losses[0], tally.losses[1] = max(tally.losses[0], loss), max(tally.losses[1], min(tally.losses[0], loss))
+    if raids or kind == KING:
+        safe = _safe_moves(board, found, square, raids and (side == mover or not checked))
+        _tell(found, FREEDOM + (seen * 18 + safe) * 2 + (price > 0))
+        if kind == KING:
+            tally.king_moves = min(safe, 2)
+
+
+@kernel
+def _tell_of_raid(board: XiangqiBoard, found: Description, side: Side) -> None:
+    own, enemy, first = _tally(found, side), _tally(found, 1 - side), (side ^ board.player) * 4
+    for man in range(MEN * side + 1, MEN * side + MEN):
+        square = wide(board.square[man])
+        kind = board.piece[square] & 7
+        if square != OFF and RAIDER[kind] >= 0 and (kind != PAWN or HALF_OF[square] != side):
+            near = _nearness(board, square, side)
+            _tell(found, APPROACH + ((first + RAIDER[kind]) * NEARNESSES + near) * 3 + enemy.men[ADVISOR])
+    for raider in range(4):
+        risky, safe = min(own.checks[raider, 0], 1), min(own.checks[raider, 1], 2)
+        if risky + safe > 0:
+            _tell(found, CHECKS + (((first + raider) * 3 + safe) * 2 + risky) * 3 + enemy.king_moves)
+
+
+@kernel
+def _tell_of_palace(board: XiangqiBoard, found: Description, side: Side) -> None:
+    for place in range(9):
+        square = PALACE[side, place]
+        kinds = found.sight.kinds[1 - side, square]
+        raiders = (kinds >> ROOK & 1) | (kinds >> CANNON & 7) << 1
+        if raiders:
+            guarded = found.sight.kinds[side, square] & ~(1 << KING) != 0
+            _tell(found, SIEGE + (((side ^ board.player) * 9 + place) * 16 + raiders) * 2 + guarded)
+
+
+@kernel
+def _tell_of_lines(board: XiangqiBoard, found: Description, side: Side) -> None:
+    for step in LINES:
+        square, nearest, line = wide(board.square[MEN * side]), EMPTY, (side ^ board.player) * 2 + (abs(step) == UP)
+        for between in range(4):
+            square = next_occupied(board, square, step)
+            piece = wide(board.piece[square])
+            if piece == WALL:
+                break
+            if piece >> 3 != side and piece & 7 in (ROOK, CANNON, KING):
+                _tell(found, BATTERY + ((line * 3 + min((piece & 7) // 2, 2)) * 4 + between) * (EMPTY + 1) + nearest)
+            if between == 0:
+                nearest = piece ^ 8 * board.player
+
+
+@kernel
+def _troops(tally: Tally) -> int:
+    return wide((tally.men[ROOK] * 3 + tally.men[CANNON]) * 3 + tally.men[HORSE])
+
+
+@kernel
+def _tell_of_forces(found: Description, mover: Side, checked: bool) -> None:
+    for side in range(2):
+        own, enemy = _tally(found, side), _tally(found, 1 - side)
+        troops = ((side ^ mover) * TROOPS + _troops(own)) * 3 + min(own.men[PAWN], 2)
+        _tell(found, FORCES + troops * GUARDS + enemy.men[ADVISOR] * 3 + enemy.men[ELEPHANT])
+    own, enemy = _tally(found, mover), _tally(found, 1 - mover)
+    _tell(found, BALANCE + _troops(own) * TROOPS + _troops(enemy))
+    _tell(found, STAKES + ((enemy.losses[0] * 5 + own.losses[0]) * 5 + own.losses[1]) * 2 + checked)
+
+
+@kernel
+def _threats(board: XiangqiBoard, sight: Sight, source: Square, target: Square) -> int:
+    """The two most that the piece would threaten to win from its target."""
+    piece, first, second = wide(board.piece[source]), 0, 0
+    board.piece[source] = EMPTY
+    aim(board, target, piece, sight.aims)
+    board.piece[source] = piece
+    for index in range(sight.aims.count):
+        square = sight.aims.squares[index]
+        prey = board.piece[square]
+        if prey >> 3 == 1 - (piece >> 3) and prey & 7 != KING:
+            stake = wide(STAKE[max(0, WORTH[prey & 7] - WORTH[piece & 7] * (sight.counts[prey >> 3, square] > 0))])
+            first, second = max(first, stake), max(second, min(first, stake))
+    return first * 5 + second
+
+
+@kernel
+def _tell_of_move(board: XiangqiBoard, found: Description, index: int, move: Move, checked: bool) -> None:
+    (source, target), sight, mover = ends(move), found.sight, wide(board.player)
+    piece, friends = wide(board.piece[source]), helpers(board, sight, source, target)
+    kind, victim = piece & 7, 7 if board.piece[target] == EMPTY else board.piece[target] & 7
+    loss = STAKE[max(0, loss_on(sight, target, piece, friends) - WORTH[victim])]
+    peril = danger(sight, source, mover) * 2 + (sight.counts[mover, source] > 0)
+    check = (gives_check(board, move) * 2 + (loss == 0)) * 2 + checked
+    ranks = (RANK_OF[target] - RANK_OF[source]) * (1 - 2 * mover)
+    found.moves[index, 0] = SOURCE + kind * AREA + CELL[mover, source]
+    found.moves[index, 1] = TARGET + kind * AREA + CELL[mover, target]
+    found.moves[index, 2] = (
+        CAPTURE + ((kind * 8 + victim) * PRICES + danger(sight, target, mover)) * 3 + min(friends, 2)
+    )
+    found.moves[index, 3] = ESCAPE + (kind * PRICES * 2 + peril) * 5 + loss
+    found.moves[index, 4] = CHECK + (kind * 8 + check) * 3 + _tally(found, 1 - mover).king_moves
+    found.moves[index, 5] = THREAT + (kind * 25 + _threats(board, sight, source, target)) * 2 + (loss == 0)
+    found.moves[index, 6] = AIM + kind * NEARNESSES + _nearness(board, target, mover)
+    found.moves[index, 7] = STRIDE + (kind * 9 + abs(FILE_OF[target] - FILE_OF[source])) * 19 + ranks + 9
+
+
+@kernel
+def describe(board: XiangqiBoard, legal: MoveList, checked: bool, clock: int, found: Description) -> None:
+    """`clock` is in plies, as if the move limit were the usual one."""
+    survey(board, found.sight)
+    found.count = 0
+    clear_record(found.red)
+    clear_record(found.black)
+    for man in range(2 * MEN):
+        if board.square[man] != OFF:
+            _tell_of_man(board, found, wide(board.square[man]), checked)
+    for side in range(2):
+        _tell_of_raid(board, found, side)
+        _tell_of_palace(board, found, side)
+        _tell_of_lines(board, found, side)
+    _tell_of_forces(found, wide(board.player), checked)
+    _tell(found, TURN + checked * 9 + min(legal.count, 8))
+    _tell(found, CLOCK + min(max(clock, 0) // 10, 12))
+    for index in range(legal.count):
+        _tell_of_move(board, found, index, wide(legal.moves[index]), checked)
