@@ -21,6 +21,7 @@ class Course(ABC):
     facts: ClassVar[Mapping[str, str]]  # for the net's metadata
     usual_rows: ClassVar[int]  # in a step
     parts: ClassVar[int]  # of a step, each on one size of board
+    convolves: ClassVar[bool] = False  # and so is quicker in bfloat16, where the processor has it
     held_rows: ClassVar[int]  # that the loss is measured on
 
     @abstractmethod

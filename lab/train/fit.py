@@ -20,7 +20,7 @@ from lab.train.course import Course
 from lab.train.curves import Point, draw_curves
 from lab.train.data import Data, Pile
 from lab.train.layers import TorchLayers, Weights
-from lab.train.optimiser import Optimiser, rate_at
+from lab.train.optimiser import Optimiser, leak_at, rate_at
 from lab.train.recipe import Recipe, check_terms
 
 MOST_POINTS, LEAST_GAP = 30, 100  # on the curves, and the steps between them
@@ -32,6 +32,10 @@ def _device(recipe: Recipe) -> torch.device:
     torch.set_num_threads(recipe.settings.thread_count)
     torch.set_flush_denormal(True)
     return gpu or torch.device("cpu")
+
+
+def _has_bfloat16(device: torch.device) -> bool:
+    return device.type == "cpu" and bool(torch.cpu.get_capabilities().get("avx512_bf16"))
 
 
 def _parameter(values: Array, device: torch.device) -> Tensor:
@@ -46,6 +50,7 @@ class Fit:
         self._weights = {name: _parameter(values, self._device) for name, values in weights.items()}
         self._layers, self._optimiser = TorchLayers(self._weights), Optimiser(self._weights)
         self._lot = math.ceil((recipe.rows or course.usual_rows) / course.parts)
+        self._in_bfloat16 = course.convolves and _has_bfloat16(self._device)
         self._step = 0
         self._points: list[Point] = []
         self._recent: Counter[str] = Counter()  # the sums of the losses since the last point, and of `rows`
@@ -74,13 +79,15 @@ class Fit:
     def _losses(self, pile: Pile, picks: Array, dice: np.random.Generator, sums: Counter[str]) -> dict[str, Tensor]:
         arrays = self._course.batch(pile.size, pile.rows(picks), dice)
         batch = {name: torch.from_numpy(array).to(self._device) for name, array in arrays.items()}
-        outputs = self._course.net(self._layers, *(batch[name] for name in self._course.inputs))
-        losses = self._course.losses(outputs, batch)
+        with torch.autocast("cpu", torch.bfloat16, self._in_bfloat16):
+            outputs = self._course.net(self._layers, *(batch[name] for name in self._course.inputs))
+        losses = self._course.losses([output.float() for output in outputs], batch)
         sums.update({name: loss.sum().item() for name, loss in losses.items()}, rows=len(picks))
         return losses
 
     def _learn(self) -> None:
         recipe, dice = self._recipe, np.random.default_rng([self._recipe.seed, self._step])
+        self._layers.leak = 0 if recipe.start else leak_at(self._step, recipe.steps)
         for _ in range(self._course.parts):
             pile = self._data.pile(dice)
             losses = self._losses(pile, picks := pile.draw(self._lot, recipe.resample, dice), dice, self._recent)

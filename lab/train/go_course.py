@@ -60,7 +60,7 @@ class GoCourse(Course):
     inputs: ClassVar[Declared] = {INPUTS[0]: (FLOAT, ("N", PLANES, "Y", "X")), INPUTS[1]: _numbers(GLOBALS)}
     outputs: ClassVar[Declared] = dict(zip(OUTPUTS, (MAP, _numbers(1), _numbers(3), _numbers(4), MAP), strict=True))
     facts: ClassVar[Mapping[str, str]] = {"katago.modelVersion": "8"}
-    usual_rows, parts, held_rows = 64, 4, 1000
+    usual_rows, parts, held_rows, convolves = 64, 4, 1000, True
 
     def columns(self, size: Size) -> Mapping[str, tuple[type, tuple[int, ...]]]:
         area = math.prod(size)

@@ -51,6 +51,7 @@ def drawn(dice: np.random.Generator, name: str, *shape: int, gain: float = 1.0, 
 class TorchLayers:
     def __init__(self, weights: Mapping[str, Tensor]) -> None:
         self._weights, self.names = weights, weights.keys()
+        self.leak = 0.0  # the slope of a ReLU below zero
 
     def _of(self, name: str) -> tuple[Tensor, Tensor | None]:
         return self._weights[f"{name}.weight"], self._weights.get(f"{name}.bias")
@@ -80,7 +81,7 @@ class TorchLayers:
         return left + right
 
     def relu(self, values: Tensor) -> Tensor:
-        return values.relu()
+        return functional.leaky_relu(values, self.leak)
 
     def squared_clip(self, values: Tensor) -> Tensor:
         return functional.hardtanh(values, 0, 1).square()

@@ -8,6 +8,7 @@ from torch import Tensor
 
 USUAL_RATE = 4e-3
 WARM_UP, PLATEAU = 0.02, 0.3  # shares of the steps; after the second the rate falls straight to zero
+FIRST_LEAK, LEAKY = 0.1, 0.8  # the second is a share of the steps
 MOMENTUM, DECAY, MOST_NORM = 0.95, 0.05, 5.0
 NARROWEST = 16  # a matrix with a shorter side is left to Adam
 QUINTIC = (3.4445, -4.7750, 2.0315)  # Keller Jordan's coefficients for Newton-Schulz
@@ -27,6 +28,14 @@ def _orthogonal(matrix: Tensor) -> Tensor:
 
 def rate_at(step: int, steps: int) -> float:
     return USUAL_RATE * min(1, (step + 1) / (WARM_UP * steps), (1 - step / steps) / (1 - PLATEAU))
+
+
+def leak_at(step: int, steps: int) -> float:
+    """Muon's steps keep their size as a gradient fades, so a unit that turns off is pushed on until it is dead.
+
+    While the ReLUs leak, a gradient brings it back.
+    """
+    return FIRST_LEAK * max(0, 1 - step / (LEAKY * steps))
 
 
 def _is_hidden(name: str, weight: Tensor) -> bool:

@@ -72,12 +72,18 @@ class Recipe(msgspec.Struct, frozen=True, kw_only=True):
         return STAGES.index(stage) <= STAGES.index(self.until)
 
     def _terms(self, names: tuple[str, ...], **more: object) -> dict[str, Any]:
+        """Of a path only the name counts, so that a run can move to another machine."""
         terms = {name: getattr(self, name) for name in names} | more | {"seed": self.seed}
+        terms |= {name: terms[name] and Path(terms[name]).name for name in terms.keys() & {"teacher", "start"}}
+        if "records" in terms:
+            terms["records"] = [Path(path).name for path in self.records]
         return msgspec.json.decode(msgspec.json.encode(terms), type=dict[str, Any])
 
     def labelling_terms(self) -> dict[str, Any]:
         """All that decides what a shard holds."""
         search = changes_in(self.settings.changed(dict.fromkeys(("threads", "log_level", "log_file"), "default")))
+        if self.settings.names_net:
+            search["net"] = Path(str(self.settings.net)).name
         return self._terms(_LABELLING, settings=search if self.self_play else {})
 
     def fitting_terms(self) -> dict[str, Any]:

@@ -74,7 +74,7 @@ def _report_skipped(folder: Path, files: list[str], shards: list[Path]) -> None:
         write_whole(folder / "skipped.txt", "".join(f"{line}\n" for line in skipped))
         for line in skipped[:SHOWN_SKIPS]:
             logger.warning("skipped {}", line)
-        print(f"Skipped {len(records)} records and {len(files)} files, as listed in {folder / 'skipped.txt'}")
+        print(f"Skipped records: {len(records)}, and files: {len(files)}. They are listed in {folder / 'skipped.txt'}")
 
 
 def _borrowed(recipe: Recipe) -> Iterator[Path]:
@@ -96,7 +96,7 @@ def train(recipe: Recipe) -> None:
         shards = _label(recipe, folder, list(tasks_of(recipe, records)))
         _report_skipped(folder, skipped, shards)
         if not recipe.reaches("fit"):
-            print(f"{len(shards)} shards are in {folder / 'shards'}")
+            print(f"Shards in {folder / 'shards'}: {len(shards)}")
             return
         write_whole(folder / "net.onnx", net := pupil.taught(list(dict.fromkeys(shards + borrowed))))
         print(f"The net is {folder / 'net.onnx'}, and its losses are in {folder / 'curves.png'}", flush=True)
