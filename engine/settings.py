@@ -62,7 +62,8 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True):
 
     @property
     def has_net(self) -> bool:
-        return self.net is not None and self.net.lower() != "none"
+        """A named one, or the built-in one."""
+        return self.net is None or self.net.lower() != "none"
 
     @property
     def names_net(self) -> bool:

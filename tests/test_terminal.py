@@ -63,9 +63,8 @@ def test_a_mate_ends_the_game(tmp_path):
 def test_go_to_the_count(tmp_path):
     moves = "".join(f";B[c{row}];W[d{row}]" for row in "abcde")
     (tmp_path / "end.sgf").write_text(f"(;SZ[5]KM[0.5]{moves};B[];W[ac])")
-    screen = play(
-        "go", "c3; z9; pass; quit", "--load", tmp_path / "end.sgf", "--visits", 3000, "--set", "resign_below=0"
-    )
+    playouts = "--net", "none", "--visits", 3000, "--set", "resign_below=0"
+    screen = play("go", "c3; z9; pass; quit", "--load", tmp_path / "end.sgf", *playouts)
     assert "C3 is occupied" in screen and "off the board" in screen
     assert "Black wins by 4.5 points. Dead stones are marked x." in screen
     assert "RE[B+4.5]" in Path(screen.split("kept in ")[1].splitlines()[0]).read_text()

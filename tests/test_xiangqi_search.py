@@ -27,12 +27,18 @@ def px0(tmp_path_factory):
     return write_px0_net(tmp_path_factory.mktemp("nets") / "px0.onnx")
 
 
+@pytest.fixture(params=["none", "default"])
+def net(request):
+    """Playouts, and the built-in net."""
+    return request.param
+
+
 def engine_of(**settings):
     return open_xiangqi(Settings(threads=1, seed=1, device="cpu", tree_mb=64, cache_mb=4).changed(settings))
 
 
-def best_of(game, visits=20_000, **settings):
-    return engine_of(**settings).think(game.position(), Limits(visits)).candidates[0]
+def best_of(game, net, visits=20_000):
+    return engine_of(net=net).think(game.position(), Limits(visits)).candidates[0]
 
 
 def mates_within(game, plies):
@@ -45,12 +51,12 @@ def mates_within(game, plies):
     return False
 
 
-def test_it_finds_the_shortest_mate_in_finished_games():
+def test_it_finds_the_shortest_mate_in_finished_games(net):
     distances = set()
     for game in (game for game in sample_games() if game.verdict().is_mate):
         game.pop()
         for _ in range(3):
-            best = best_of(game)
+            best = best_of(game, net)
             assert best.mate > 0 and len(best.line) == best.mate
             assert game.after(best.line).verdict().is_mate
             assert best.mate == 1 or not mates_within(game, min(best.mate - 2, 3))
@@ -59,8 +65,8 @@ def test_it_finds_the_shortest_mate_in_finished_games():
     assert distances >= {1, 3, 5}
 
 
-def test_it_keeps_a_mate_in_hand_and_the_loser_holds_out():
-    engine, game = engine_of(), game_of("4k4/9/9/9/9/9/9/9/9/RR1K5 w")
+def test_it_keeps_a_mate_in_hand_and_the_loser_holds_out(net):
+    engine, game = engine_of(net=net), game_of("4k4/9/9/9/9/9/9/9/9/RR1K5 w")
     distances = []
     while not game.verdict().is_over:
         best = engine.think(game.position(), Limits(playouts=20_000)).candidates[0]
@@ -69,30 +75,30 @@ def test_it_keeps_a_mate_in_hand_and_the_loser_holds_out():
     assert distances == [3, -2, 1]
 
 
-def test_perpetual_check_is_no_way_out():
+def test_perpetual_check_is_no_way_out(net):
     fen, cycle = "4k4/8R/9/9/9/9/9/9/9/rrEA1K3 w 0 1", "i8i9 e9e8 i9i8 e8e9 "
     assert str(game_of(fen, cycle * 2).verdict()) == "0-1 (perpetual check)"
-    assert best_of(game_of(fen)).winrate < 0.3
-    assert move_name(best_of(game_of(fen, cycle + "i8i9 e9e8")).move) != "i9i8"
+    assert best_of(game_of(fen), net).winrate < 0.3
+    assert move_name(best_of(game_of(fen, cycle + "i8i9 e9e8"), net).move) != "i9i8"
 
 
-def test_a_second_occurrence_is_no_win():
+def test_a_second_occurrence_is_no_win(net):
     game = game_of("2baka3/9/n1c1b4/p1p2PNrp/9/P3R4/2c1P2rP/2N1BC3/4A4/R2AK1B2 b - - 18 21", "h3f3 g6h4 f3h3")
-    assert best_of(game).mate == 0
+    assert best_of(game, net).mate == 0
     again = game_of(str(game.first), "h3f3 g6h4 f3h3 h4g6")
     assert (again.verdict().score, len(again.legal_moves())) == ("*", 31)
     assert game_of(str(game.first), "h3f3 g6h4 f3h3 h4g6 " * 2).verdict().score == "1/2-1/2"
 
 
-def test_it_plays_on_where_our_rules_would_stop():
+def test_it_plays_on_where_our_rules_would_stop(net):
     for game in (game_of(START, "b0c2 b9c7 c2b0 c7b9 " * 2), game_of("4k4/9/9/9/9/9/9/9/9/3K5 w")):
         assert game.verdict().is_over
-        assert best_of(game, 500).move in game.legal_moves()
+        assert best_of(game, net, 500).move in game.legal_moves()
 
 
-def test_playouts_take_a_free_rook_and_refuse_a_poisoned_pawn():
-    assert move_name(best_of(game_of("3k5/9/9/9/r8/9/9/9/R8/4K4 w"), 2000).move) == "a1a5"
-    assert move_name(best_of(game_of("r2k5/9/9/p8/9/9/9/9/R8/4K4 w"), 2000).move) != "a1a6"
+def test_it_takes_a_free_rook_and_refuses_a_poisoned_pawn(net):
+    assert move_name(best_of(game_of("3k5/9/9/9/r8/9/9/9/R8/4K4 w"), net, 2000).move) == "a1a5"
+    assert move_name(best_of(game_of("r2k5/9/9/p8/9/9/9/9/R8/4K4 w"), net, 2000).move) != "a1a6"
 
 
 def test_the_policy_has_px0s_order():

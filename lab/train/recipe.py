@@ -73,7 +73,7 @@ class Recipe(msgspec.Struct, frozen=True, kw_only=True):
 
     def _terms(self, names: tuple[str, ...], **more: object) -> dict[str, Any]:
         """Of a path only the name counts, so that a run can move to another machine."""
-        terms = {name: getattr(self, name) for name in names} | more | {"seed": self.seed}
+        terms: dict[str, Any] = {name: getattr(self, name) for name in names} | more | {"seed": self.seed}
         terms |= {name: terms[name] and Path(terms[name]).name for name in terms.keys() & {"teacher", "start"}}
         if "records" in terms:
             terms["records"] = [Path(path).name for path in self.records]

@@ -1,0 +1,148 @@
+"""Making shards: records, teachers and self-play. None of it needs PyTorch."""
+
+import gzip
+import shutil
+import subprocess
+
+import numpy as np
+import pytest
+
+from configs import load_settings
+from engine.errors import XianshouError
+from engine.games.xiangqi.game import read_coordinates
+from lab.train import archive
+from lab.train.recipe import read_recipe
+from lab.train.run import train
+from lab.train.target import Value, lambda_returns
+from tests.conftest import XIANSHOU, program
+
+SGF = "(;GM[1]SZ[9]KM[7]RE[W+3.5];B[ee];W[cc];B[gc])\n(;SZ[5]RE[B+R];B[cc];W[])\n"
+PGN = '[Game "Chinese Chess"]\n[Result "0-1"]\n\n1. 炮二平五 马8进7 0-1\n\n[Result "1/2-1/2"]\n\n1. h2e2 h7e7 2. h0g2\n'
+LINES = "0-1\th2e2 h9g7\n1/2-1/2\th2e2 h7e7 h0g2\n"
+RECIPE = 'format = 1\ngame = "go"\nrecords = "games"\nsizes = [9, "any"]\nsteps = 7\nvisits = 50\n'
+
+
+def labelled(out, game, **flags):
+    train(read_recipe(game, load_settings(), {"out": str(out), "until": "label", "threads": 1} | flags))
+    return shards(out)
+
+
+def shards(out):
+    return {path.name: archive.load(path, "shard")[1] for path in sorted(out.glob("shards/*"))}
+
+
+def from_file(folder, game, name, data):
+    folder.mkdir(exist_ok=True)
+    (folder / name).write_bytes(data)
+    return labelled(folder / "out", game, records=[str(folder / name)])["records-00000.npz"]
+
+
+def test_go_records_become_rows_for_the_mover(tmp_path):
+    rows = from_file(tmp_path, "go", "games.sgf", SGF.encode())
+    assert rows["9x9/policy"].argmax(1).tolist() == [2 * 9 + 6, 2 * 9 + 2, 4 * 9 + 4]
+    assert rows["9x9/value"][:, :2].tolist() == [[-1, -3.5], [1, 3.5], [-1, -3.5]]
+    assert (
+        rows["9x9/policy"][0, 40] == -1 and rows["5x5/policy"][0, -1] == 1 and np.isnan(rows["5x5/value"][:, 1]).all()
+    )
+
+
+@pytest.mark.parametrize(
+    ("name", "data"),
+    [
+        ("a.pgn", PGN.encode()),
+        ("A.PGN", ("\ufeff\n" + PGN).replace("\n", "\r\n").encode()),
+        ("a.tsv", LINES.encode()),
+        ("a.txt.gz", gzip.compress(("\ufeff" + LINES.upper().replace("\n", "\r\r")).encode(), mtime=0)),
+    ],
+)
+def test_xiangqi_records_as_people_save_them(tmp_path, name, data):
+    rows = from_file(tmp_path, "xiangqi", name, data)
+    assert rows["9x10/moves"][:, 0].tolist() == list(map(read_coordinates, ["h9g7", "h2e2", "h0g2", "h7e7", "h2e2"]))
+    assert rows["9x10/value"].tolist() == [[1, 0], [-1, 0], [0, 1], [0, 1], [0, 1]]
+
+
+def test_an_unreadable_record_is_skipped_and_its_place_named(tmp_path, capsys):
+    (games := tmp_path / "games").mkdir()
+    (games / "a.tsv").write_text(LINES + "\n1-0\th2e2 h2e2\n")
+    (games / "b.pgn").write_bytes(PGN.encode("gbk"))
+    for _ in range(2):
+        assert len(labelled(tmp_path / "out", "xiangqi", records=[str(games)])["records-00000.npz"]["9x10/held"]) == 5
+        assert "Skipped records: 1, and files: 1." in capsys.readouterr().out
+    listed = (tmp_path / "out/skipped.txt").read_text()
+    assert "a.tsv, line 4: " in listed and "b.pgn: it is not UTF-8" in listed
+
+
+def test_lambda_returns():
+    values = [Value(0.0), Value(0.4), Value(-0.2)]
+    for decay, wanted in ((0, [0, 0.4, -0.2]), (1, [1, 1, 1]), (0.5, [0.2, 0.4, 0.4])):
+        assert [value.result for value in lambda_returns(values, Value(1.0), decay)] == pytest.approx(wanted)
+    assert [value.result for value in lambda_returns(values, None, 1)] == pytest.approx([-0.2] * 3)
+
+
+def test_self_play_with_hindsight_alone_is_labelled_with_results(tmp_path):
+    flags = {"self_play": 50, "sizes": "5", "visits": 20, "precision": "fp32"}
+    now, later = (labelled(tmp_path / str(n), "go", td_lambda=n, **flags)["self-play-00000.npz"] for n in (0, 1))
+    assert np.array_equal(now["5x5/policy"], later["5x5/policy"])
+    assert now["5x5/policy"].clip(0).sum(1) == pytest.approx(1, abs=0.01)
+    assert len(np.unique(np.abs(later["5x5/value"][:, 0]).round(5))) < 12 < len(np.unique(now["5x5/value"][:, 0]))
+
+
+@pytest.mark.parametrize("protocol", ["uci", "ucci"])
+def test_fairy_stockfish_as_a_teacher(tmp_path, protocol):
+    (tmp_path / "rook.txt").write_text("a3a4 h7h0")
+    flags = {"teacher_command": str(program("fairy-stockfish")), "protocol": protocol, "depth": 2, "positions": 50}
+    rows = labelled(tmp_path / "out", "xiangqi", records=[str(tmp_path / "rook.txt")], imitate=0, **flags)
+    pieces, turn, moves, value = (rows["teacher-00000.npz"][f"9x10/{n}"] for n in ("pieces", "turn", "moves", "value"))
+    loose = (pieces[:, 7] == 10) & (pieces[:, 8] == 0) & (turn[:, 0] == 0) & ((pieces != 16).sum(1) == 31)
+    assert np.mean(moves[loose, 0] == read_coordinates("i0h0")) > 0.8
+    rooks = ((pieces == 0).sum(1) - (pieces == 8).sum(1)) * (1 - 2 * turn[:, 0].astype(int))
+    assert value[rooks > 0, 0].mean() > 0.3 > -0.3 > value[rooks < 0, 0].mean()
+
+
+def test_a_teacher_that_cannot_start_binds_no_later_run(tmp_path):
+    with pytest.raises(XianshouError, match="cannot start absent"):
+        labelled(tmp_path, "xiangqi", teacher_command="absent")
+    assert labelled(tmp_path, "xiangqi", teacher="default", positions=10)
+
+
+def test_processes_and_a_cluster_make_the_shards_that_one_core_does(tmp_path):
+    pytest.importorskip("ray", reason="Ray is not installed; .ci/run installs it")
+    words = "train xiangqi --teacher default --positions 10 --self-play 10 --visits 5 --until label --out out"
+    found = []
+    for mode in ("--threads 1", "--threads 2", "--threads 2 --cluster"):
+        subprocess.run([*XIANSHOU, *words.split(), *mode.split()], cwd=tmp_path, check=True)
+        found.append(shards(tmp_path / "out"))
+        shutil.rmtree(tmp_path / "out")
+    assert len(found[0]) == 2
+    np.testing.assert_equal(found[1:], found[:1] * 2)
+
+
+def recipe_of(tmp_path, text, **flags):
+    (tmp_path / "recipe.toml").write_bytes(text.encode())
+    return read_recipe(str(tmp_path / "recipe.toml"), load_settings(), flags)
+
+
+def test_a_recipe_file(tmp_path):
+    recipe = recipe_of(tmp_path, RECIPE, steps="9")
+    assert (recipe.records, recipe.sizes) == ((str(tmp_path / "games"),), (9, "any"))
+    assert (recipe.steps, recipe.settings.visits) == (9, 50)
+    saved = "\ufeff" + RECIPE.replace("\n", "\r\n\r\n").replace('game = "go', 'Game = "Go').replace("any", "ANY")
+    assert recipe_of(tmp_path, saved) == recipe_of(tmp_path, RECIPE)
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "cause"),
+    [
+        ("format = 1", "format = 2", "format is 2"),
+        ("steps = 7", "steps = 0", "bad steps"),
+        ("steps = 7", "stepz = 7", "unknown setting 'stepz'"),
+        ("9,", "20,", "bad sizes"),
+        ('records = "games"', "", "nothing to learn from"),
+        ("steps = 7", 'teacher_command = "pikafish"', "for Xiangqi"),
+        ("steps = 7", 'teacher = "absent"', "no such file"),
+        ("steps = 7", 'start = "default"\nblocks = 2', "those of the start net"),
+    ],
+)
+def test_a_bad_recipe_names_its_fault(tmp_path, old, new, cause):
+    with pytest.raises(XianshouError, match=cause):
+        recipe_of(tmp_path, RECIPE.replace(old, new))
