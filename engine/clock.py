@@ -7,6 +7,8 @@ from typing import NamedTuple
 OVERTIME_SHARE = 0.95  # of a period, after the lag margin
 LEAST_PACE, MOST_PACE = 0.5, 2.5  # times a move's usual share of the clock
 DOUBT_PACE = 1.5
+SPARE_MOVES = 100  # beyond the guess, whose lag is set aside in case the game is long
+LEAST_SHARE = 1 / 120  # of the main time; a little thought is worth far more than none
 
 
 class Budget(NamedTuple):
@@ -72,15 +74,19 @@ class Clock:
         if self.stones <= 0 or self.period <= 0:
             self._start_period()
 
-    def allowance(self, moves_to_go: float, lag: float) -> Budget:
-        """The seconds to think, given a guess at this player's remaining moves and the `lag` that each one loses."""
+    def allowance(self, moves_to_go: float, lag: float, refilled: bool = False) -> Budget:
+        """The seconds to think, given a guess at this player's remaining moves and the `lag` that each one loses.
+
+        A clock that will be `refilled` after a known number of moves needs no reserve for a long game.
+        """
         control = self.control
         if control.periods:
             per_stone = OVERTIME_SHARE * (self.period / self.stones - lag)
             share = per_stone + self.main / max(1.0, moves_to_go / 2)  # overtime will carry the endgame
             most = self.main + per_stone
         else:
-            share = self.main / moves_to_go + control.increment - lag
+            reserve = 0.0 if refilled else min(self.main / 2, SPARE_MOVES * max(0.0, lag - control.increment))
+            share = max((self.main - reserve) / moves_to_go + control.increment - lag, LEAST_SHARE * self.main)
             most = (0.5 if moves_to_go > 1 else 0.9) * (self.main - lag)
         stretch = (MOST_PACE - 1) * max(0.0, share - 2 * lag)  # none once the lag is much of a move
         most = max(0.0, min(share + stretch, most, control.move_limit - lag))

@@ -26,6 +26,18 @@ def test_absolute_time_lasts_a_long_game_and_is_mostly_used(thinking_times, main
     assert 0.6 * main < sum(thinking_times(TimeControl(main), 170)) < main
 
 
+@pytest.mark.parametrize(
+    ("main", "lag", "lost", "moves"), [(5, 0.01, 0.003, 200), (60, LAG, LAG, 120), (300, LAG, LAG, 150)]
+)
+@pytest.mark.parametrize("kind", ["usual", "most"])
+def test_sudden_death_outlasts_the_guess_at_a_games_length(kind, main, lag, lost, moves):
+    clock = Clock(TimeControl(main))
+    for _ in range(moves):
+        seconds = getattr(clock.allowance(30, lag), kind)
+        clock.spend(seconds + lost)
+    assert clock.main > 0 and seconds > 0
+
+
 @pytest.mark.parametrize(("main", "increment", "cap"), [(10, 1, 1e9), (1, 5, 1e9), (60, 10, 60)])
 def test_fischer_time_never_runs_out(thinking_times, main, increment, cap):
     left = main

@@ -107,6 +107,20 @@ def test_clock_units_and_shares():
     assert allowance("btime 1000") is None
 
 
+def test_a_clock_that_is_refilled_keeps_no_reserve():
+    assert allowance("time 60000 movestogo 40", "lag 0.2") == pytest.approx(1.8)
+    assert allowance("time 60000", "lag 0.2") < 1.2
+
+
+def test_a_position_that_goes_on_from_the_last_is_read_as_any_other(ucci):
+    other = START.replace("rnbakabnr", "1nbakabnr")
+    for fen, moves in ((START, "h2e2"), (START, "h2e2 h9g7 h0g2"), (START, "h2e2 h9g7"), (other, "h2e2 h9g7 h0g2")):
+        assert "ply 2" in ucci.tell(f"position fen {fen} moves h2e2 h2e2")[0]
+        ucci.tell(f"position fen {fen} moves {moves}")
+        assert "a0a5" in ucci.tell(f"position fen {fen} moves {moves} a0a5")[0]
+        assert f"Fen: {game_of(fen, moves).fen()}" in ucci.describe()
+
+
 def test_hashsize_caps_the_tree_and_the_cache():
     options = Options(Settings(), ucci=True)
     options.set("hashsize 64")

@@ -40,7 +40,8 @@ class Order:
         else:
             return None
         clock = Clock(TimeControl(max(0, left - elapsed), increment))
-        return clock.allowance(min(numbers.get("movestogo") or math.inf, USUAL_MOVES_TO_GO), options.settings.lag)
+        to_refill = numbers.get("movestogo") or math.inf
+        return clock.allowance(min(to_refill, USUAL_MOVES_TO_GO), options.settings.lag, to_refill < math.inf)
 
 
 def read_order(text: str) -> Order:
