@@ -8,7 +8,7 @@ from typing import NoReturn
 
 from configs import GAMES, load_settings, preset_names
 from engine import __version__
-from engine.errors import XianshouError
+from engine.errors import InputError, XianshouError
 from engine.settings import Settings, choices_of, field_name
 from protocols.console import Console, leave
 
@@ -37,6 +37,14 @@ MATCH_FLAGS = {
     "sprt": ("ELO0,ELO1", "stop once one of these differences is accepted; write --sprt=-5,5 for a negative one"),
     "concurrency": ("N", "games at once"),
     "out": ("FOLDER", "for the games and results; a match that is there is resumed"),
+}
+BACKUP_FLAGS = {
+    "compare": ("RULE,RULE", "mean,rbtasqsh,damped by default; each is set against the first"),
+    "positions": ("FILE", "one a line, as moves; by default they come from quick games"),
+    "count": ("N", "of those from games; 40 by default"),
+    "size": ("N", "of the Go board; 9 by default"),
+    "deep": ("N", "the deep search has so many times the visits; 16 by default"),
+    "out": ("FILE", "for the plots; backup.png by default"),
 }
 TRAIN_FLAGS = {
     "out": ("FOLDER", "for shards, the checkpoint and the net; a run that is there is resumed"),
@@ -109,9 +117,13 @@ def _parser() -> argparse.ArgumentParser:
     play.add_argument("--load", metavar="FILE", help="go on with a saved game")
     play.add_argument("--ascii", action="store_true", help="letters for pieces and stones")
     bench = command("bench", "measure visits a second, and where the time goes", _bench)
-    bench.add_argument("game", nargs="?", default="go", choices=GAMES, type=str.lower)
+    bench.add_argument("game", nargs="?", default="go", choices=(*GAMES, "backup"), type=str.lower)
     bench.add_argument("--katago", metavar="PATH", help="KataGo's program, to measure it on the same net and positions")
     bench.add_argument("--free", action="store_true", help="use a net that costs nothing, to time the search alone")
+    backup = bench.add_argument_group("bench backup, which plots backup rules beside a deep search")
+    backup.add_argument("backup_game", nargs="?", choices=GAMES, type=str.lower, help="go by default")
+    for name, (kind, text) in BACKUP_FLAGS.items():
+        backup.add_argument(f"--{name}", metavar=kind, help=text)
     match = command("match", "play a tournament between any engines", _match)
     match.add_argument("source", metavar="go|xiangqi|FILE", help="the game, or a tournament file")
     match.add_argument(
@@ -151,10 +163,18 @@ def _play(settings: dict[str, Settings], arguments: argparse.Namespace) -> None:
 
 def _bench(settings: dict[str, Settings], arguments: argparse.Namespace) -> None:
     from lab.bench import bench_go, bench_xiangqi
+    from lab.bench.backup import bench_backup
     from protocols.logs import start_logs
 
-    start_logs(settings[arguments.game])
-    (bench_go if arguments.game == "go" else bench_xiangqi)(settings[arguments.game], arguments.katago, arguments.free)
+    given, studies = _given(arguments, *BACKUP_FLAGS), arguments.game == "backup"
+    if (arguments.katago or arguments.free) if studies else (given or arguments.backup_game):
+        raise InputError("bench backup and the speed benchmark take different options; see bench --help")
+    game = (arguments.backup_game or "go") if studies else arguments.game
+    start_logs(settings[game])
+    if studies:
+        bench_backup(game, settings[game], given)
+    else:
+        (bench_go if game == "go" else bench_xiangqi)(settings[game], arguments.katago, arguments.free)
 
 
 def _given(arguments: argparse.Namespace, *names: str) -> dict[str, object]:

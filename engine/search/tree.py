@@ -128,6 +128,11 @@ class Tree:
         return int(self._pending.item(self._top))
 
     @property
+    def rate(self) -> float:
+        """The root's alpha, at its last visit."""
+        return float(self._root.estimate.rate)
+
+    @property
     def is_over(self) -> bool:
         """Whether there is nothing to search."""
         return self.root_ready and bool(self._terminal.item(self._top))

@@ -1,13 +1,12 @@
 """The losses of a fit, as a picture."""
 
-import io
 from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
 from matplotlib.figure import Figure
 
-from engine.records import write_whole
+from lab.pictures import save_picture
 
 
 class Point(NamedTuple):
@@ -28,7 +27,5 @@ def draw_curves(path: Path, points: Sequence[Point]) -> None:
         for field, label in (("taught", "trained on"), ("held", "held out")):
             shown = [point for point in points if point.step and getattr(point, field)]
             axes.plot([point.step for point in shown], [getattr(point, field)[name] for point in shown], label=label)
-        axes.grid(alpha=0.3)
         axes.legend()
-    figure.savefig(picture := io.BytesIO(), format="png")
-    write_whole(path, picture.getvalue())
+    save_picture(path, figure)

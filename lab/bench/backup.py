@@ -1,0 +1,139 @@
+"""`xianshou bench backup`: how backup rules follow a position's value, beside the verdict of a deep search."""
+
+import itertools
+import math
+import random
+import statistics
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import Annotated, Any, Literal, NamedTuple
+
+import msgspec
+from msgspec import Meta
+from rich.console import Console
+from rich.table import Table
+
+from engine.errors import InputError
+from engine.evaluator import Evaluator
+from engine.settings import Settings
+from lab.bench.trace import Trace, Verdict, trace
+from lab.match.boards import BOARDS, new_board
+from lab.match.openings import Opening, new_openings, read_openings
+from lab.match.plan import Plan
+from lab.match.stats import Z
+from lab.progress import progress
+from lab.tables import build
+
+USUAL_RULES = "mean,rbtasqsh,damped"
+USUAL_VISITS = {"go": 800, "xiangqi": 4000}
+GAME_VISITS = {True: 24, False: 1000}  # of the games that positions are taken from: with a net, and with playouts
+FROM_EACH_GAME = 4
+UNDECIDED = 0.4  # the most that such a position's win rate is off a half
+LONGEST_GAME = 250
+PLOTTED = 4
+
+
+class Study(msgspec.Struct, frozen=True, kw_only=True):
+    game: Literal["go", "xiangqi"]
+    settings: Settings
+    compare: tuple[str, ...]
+    positions: str | None = None  # a file of them, as a match's openings are
+    count: Annotated[int, Meta(ge=1, le=100_000)] = 40
+    size: Annotated[int, Meta(ge=5, le=19)] = 9
+    deep: Annotated[int, Meta(ge=1, le=1000)] = 16  # the verdict's visits, as a multiple
+    out: str = "backup.png"
+
+
+class Case(NamedTuple):
+    moves: Opening
+    verdict: Verdict
+    traces: dict[str, Trace]  # by rule
+
+
+def _undecided(plan: Plan, evaluator: Evaluator[Any], opening: Opening) -> Iterator[Opening]:
+    settings, board = plan.settings.changed({"visits": GAME_VISITS[plan.settings.has_net]}), new_board(plan, opening)
+    while not board.is_over and len(board.moves) < LONGEST_GAME:
+        choice = trace(settings, evaluator, board.position(settings), samples=1).choice
+        if abs(choice.winrate - 0.5) <= UNDECIDED:
+            yield tuple(board.moves)
+        board.play(board.name(choice.move))
+
+
+def _positions(study: Study, plan: Plan, evaluator: Evaluator[Any]) -> list[Opening]:
+    if study.positions:
+        if not (given := read_openings(plan, Path(study.positions))):
+            raise InputError(f"{study.positions} holds no position")
+        return given
+    dice = random.Random(plan.settings.seed)
+    games = (list(_undecided(plan, evaluator, opening)) or [opening] for opening in new_openings(plan, ()))
+    drawn = (moves for game in games for moves in dice.sample(game, min(FROM_EACH_GAME, len(game))))
+    return list(itertools.islice(drawn, study.count))
+
+
+def _examine(study: Study, plan: Plan, evaluator: Evaluator[Any], moves: Opening) -> Case:
+    settings = plan.settings
+    position = new_board(plan, moves).position(settings)
+    deep = settings.changed({"backup": "mean", "visits": study.deep * (settings.visits or 1)})
+    verdict = trace(deep, evaluator, position, samples=1).choice
+    traces = {rule: trace(settings.changed({"backup": rule}), evaluator, position) for rule in study.compare}
+    return Case(moves, verdict, traces)
+
+
+def _measures(cases: Sequence[Case], rule: str) -> dict[str, list[float]]:
+    pairs = [(case.traces[rule], case.verdict) for case in cases]
+    return {
+        "swing, in points": [100 * found.swing for found, _ in pairs],
+        "error, in points": [100 * found.error(verdict) for found, verdict in pairs],
+        "visits to recover": [visits for found, verdict in pairs if (visits := found.recovery(verdict))],
+        "same first choice, %": [100.0 * (found.choice.move == verdict.move) for found, verdict in pairs],
+    }
+
+
+def _cell(values: Sequence[float], firsts: Sequence[float] | None) -> str:
+    """A mean, and its difference from the first rule's on the same positions, with a 95% interval."""
+    text = f"{statistics.fmean(values):.1f}" if values else "none"
+    if firsts is None or len(values) < 2:
+        return text
+    changes = [value - first for value, first in zip(values, firsts, strict=True)]
+    return f"{text} ({statistics.fmean(changes):+.1f} ± {Z * statistics.stdev(changes) / math.sqrt(len(changes)):.1f})"
+
+
+def _table(cases: Sequence[Case], rules: Sequence[str]) -> Table:
+    first, *others = (_measures(cases, rule) for rule in rules)
+    table = Table("", "positions", *rules, box=None)
+    for name, values in first.items():
+        table.add_row(name, str(len(values)), _cell(values, None), *(_cell(other[name], values) for other in others))
+    return table
+
+
+def _read_study(game: str, settings: Settings, flags: Mapping[str, object]) -> Study:
+    words = str(flags.get("compare", USUAL_RULES)).split(",")
+    rules = dict.fromkeys(settings.changed({"backup": word}).backup for word in words)
+    study = build(Study, {**flags, "game": game, "compare": tuple(rules)}, settings, Path())
+    if not Path(study.out).parent.is_dir():
+        raise InputError(f"there is no folder for {study.out}")
+    return study
+
+
+def bench_backup(game: str, settings: Settings, flags: Mapping[str, object]) -> None:
+    study = _read_study(game, settings, flags)
+    try:
+        from lab.bench.plot import draw_traces
+    except ImportError:
+        raise InputError('the plots need matplotlib: pip install matplotlib, or ".[train]"') from None
+    visits = study.settings.visits or USUAL_VISITS[study.game]
+    base = study.settings.changed({"visits": visits, "seed": study.settings.seed or 0, "threads": 1})
+    plan = Plan(game=study.game, engines=(), settings=base, size=study.size)
+    evaluator, cases = BOARDS[study.game].open_engine(base).evaluator, []
+    positions = _positions(study, plan, evaluator)
+    with progress("positions", 0, len(positions)) as advance:
+        for moves in positions:
+            cases.append(_examine(study, plan, evaluator, moves))
+            advance("")
+    console = Console(highlight=False, markup=False)
+    console.print(f"{visits} visits, against a verdict by mean at {study.deep * visits}", _table(cases, study.compare))
+    if not study.positions:
+        cases.sort(key=lambda case: -abs(case.traces[study.compare[0]].winrates[0] - case.verdict.winrate))
+    shown = [(f"after {len(case.moves)} moves", case.verdict, case.traces) for case in cases[:PLOTTED]]
+    draw_traces(Path(study.out), shown)
+    console.print(f"the plots are in {study.out}")

@@ -1,0 +1,63 @@
+"""What a search believes at its root as its visits grow, and how that compares with a deep search's verdict."""
+
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from engine.evaluator import Evaluator, Position
+from engine.settings import Settings
+from lab.thinker import Thinker
+from nets.evaluator import evaluate_together
+
+SAMPLES = 200  # the most in a trace
+WARM_UP = 0.25  # the share of a search in which a swing does not count
+MISJUDGED = 0.1  # of win rate, between the first evaluation and the verdict
+RECOVERED = 1 / 3  # of that gap
+
+
+class Verdict(NamedTuple):
+    move: int
+    winrate: float  # of that move
+
+
+@dataclass(frozen=True)
+class Trace:
+    visits: NDArray[np.float64]  # the first is 1
+    winrates: NDArray[np.float64]
+    rates: NDArray[np.float64]  # alpha
+    choice: Verdict
+
+    @property
+    def swing(self) -> float:
+        """How far the win rate travels to no purpose: its whole path, less the way from start to end."""
+        steps = np.diff(self.winrates[self.visits >= WARM_UP * self.visits[-1]])
+        return float(np.abs(steps).sum() - abs(steps.sum()))
+
+    def error(self, verdict: Verdict) -> float:
+        return abs(float(self.winrates[-1]) - verdict.winrate)
+
+    def recovery(self, verdict: Verdict) -> float | None:
+        """The visits after which the win rate stays near the verdict, or all of them. None if it began near."""
+        gaps = np.abs(self.winrates - verdict.winrate)
+        if gaps[0] < MISJUDGED:
+            return None
+        last_far = np.flatnonzero(gaps > RECOVERED * gaps[0])[-1]
+        return float(self.visits[min(last_far + 1, len(gaps) - 1)])
+
+
+def trace(settings: Settings, evaluator: Evaluator[Any], position: Position, samples: int = SAMPLES) -> Trace:
+    """Search from an empty tree for `settings.visits`."""
+    thinker, rows, due = Thinker(settings, evaluator, 0), [], 0.0
+    tree, gap = thinker.tree, (settings.visits or 1) / samples
+    thinker.begin(position)
+    while job := thinker.gather():
+        evaluate_together([job])
+        tree.apply(job.leaves, job.size)
+        if tree.visits >= min(due, settings.visits or 1):
+            rows.append((tree.visits, tree.report(0).root.winrate, tree.rate))
+            due += gap
+    best = tree.report(1).candidates[0]
+    visits, winrates, rates = np.array(rows).T
+    return Trace(visits, winrates, rates, Verdict(best.move, best.winrate))
