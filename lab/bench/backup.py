@@ -4,7 +4,7 @@ import itertools
 import math
 import random
 import statistics
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Annotated, Any, Literal, NamedTuple
 
@@ -16,6 +16,7 @@ from rich.table import Table
 from engine.errors import InputError
 from engine.evaluator import Evaluator
 from engine.settings import Settings
+from lab.bench.positions import draw_positions
 from lab.bench.trace import Trace, Verdict, trace
 from lab.match.boards import BOARDS, new_board
 from lab.match.openings import Opening, new_openings, read_openings
@@ -26,10 +27,7 @@ from lab.tables import build
 
 USUAL_RULES = "mean,rbtasqsh,damped"
 USUAL_VISITS = {"go": 800, "xiangqi": 4000}
-GAME_VISITS = {True: 24, False: 1000}  # of the games that positions are taken from: with a net, and with playouts
 FROM_EACH_GAME = 4
-UNDECIDED = 0.4  # the most that such a position's win rate is off a half
-LONGEST_GAME = 250
 PLOTTED = 4
 
 
@@ -50,24 +48,14 @@ class Case(NamedTuple):
     traces: dict[str, Trace]  # by rule
 
 
-def _undecided(plan: Plan, evaluator: Evaluator[Any], opening: Opening) -> Iterator[Opening]:
-    settings, board = plan.settings.changed({"visits": GAME_VISITS[plan.settings.has_net]}), new_board(plan, opening)
-    while not board.is_over and len(board.moves) < LONGEST_GAME:
-        choice = trace(settings, evaluator, board.position(settings), samples=1).choice
-        if abs(choice.winrate - 0.5) <= UNDECIDED:
-            yield tuple(board.moves)
-        board.play(board.name(choice.move))
-
-
 def _positions(study: Study, plan: Plan, evaluator: Evaluator[Any]) -> list[Opening]:
     if study.positions:
         if not (given := read_openings(plan, Path(study.positions))):
             raise InputError(f"{study.positions} holds no position")
         return given
     dice = random.Random(plan.settings.seed)
-    games = (list(_undecided(plan, evaluator, opening)) or [opening] for opening in new_openings(plan, ()))
-    drawn = (moves for game in games for moves in dice.sample(game, min(FROM_EACH_GAME, len(game))))
-    return list(itertools.islice(drawn, study.count))
+    games = (draw_positions(plan, evaluator, opening, FROM_EACH_GAME, dice) for opening in new_openings(plan, ()))
+    return list(itertools.islice(itertools.chain.from_iterable(games), study.count))
 
 
 def _examine(study: Study, plan: Plan, evaluator: Evaluator[Any], moves: Opening) -> Case:

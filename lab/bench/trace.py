@@ -1,5 +1,6 @@
 """What a search believes at its root as its visits grow, and how that compares with a deep search's verdict."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -7,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from engine.evaluator import Evaluator, Position
+from engine.search.tree import Tree
 from engine.settings import Settings
 from lab.thinker import Thinker
 from nets.evaluator import evaluate_together
@@ -47,14 +49,29 @@ class Trace:
         return float(self.visits[min(last_far + 1, len(gaps) - 1)])
 
 
-def trace(settings: Settings, evaluator: Evaluator[Any], position: Position, samples: int = SAMPLES) -> Trace:
-    """Search from an empty tree for `settings.visits`."""
-    thinker, rows, due = Thinker(settings, evaluator, 0), [], 0.0
-    tree, gap = thinker.tree, (settings.visits or 1) / samples
+def _growing(settings: Settings, evaluator: Evaluator[Any], position: Position) -> Iterator[Tree]:
+    """The tree after each batch of a search of `settings.visits`."""
+    thinker = Thinker(settings, evaluator, 0)
     thinker.begin(position)
     while job := thinker.gather():
         evaluate_together([job])
-        tree.apply(job.leaves, job.size)
+        thinker.tree.apply(job.leaves, job.size)
+        yield thinker.tree
+
+
+def late_choices(settings: Settings, evaluator: Evaluator[Any], position: Position, count: int) -> list[int]:
+    """The move that would be played at each of `count` even steps over the second half of a search."""
+    moves: list[int] = []
+    for tree in _growing(settings, evaluator, position):
+        while count + len(moves) < 2 * count * tree.visits // (settings.visits or 1):
+            moves.append(tree.report(1).candidates[0].move)
+    return moves + [tree.report(1).candidates[0].move] * (count - len(moves))
+
+
+def trace(settings: Settings, evaluator: Evaluator[Any], position: Position, samples: int = SAMPLES) -> Trace:
+    """Search from an empty tree for `settings.visits`."""
+    rows, due, gap = [], 0.0, (settings.visits or 1) / samples
+    for tree in _growing(settings, evaluator, position):
         if tree.visits >= min(due, settings.visits or 1):
             rows.append((tree.visits, tree.report(0).root.winrate, tree.rate))
             due += gap

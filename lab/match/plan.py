@@ -178,7 +178,7 @@ def _plan(table: dict[str, object], settings: Mapping[str, Settings], folder: Pa
     return msgspec.structs.replace(plan, engines=tuple(engines))
 
 
-def _assignments(words: Sequence[str]) -> dict[str, object]:
+def assignments(words: Sequence[str]) -> dict[str, object]:
     if bare := [word for word in words if "=" not in word]:
         raise InputError(f"--engine takes KEY=VALUE, not {bare[0]!r}")
     return {key: value for key, _, value in (word.partition("=") for word in words)}
@@ -192,7 +192,7 @@ def read_plan(
     pinned: Collection[str] = (),
 ) -> Plan:
     """`source` is a game or a file. `flags` and the `pinned` settings override a file's, and `engines` join its own."""
-    flags, added = keyed(flags), [_assignments(words) for words in engines]
+    flags, added = keyed(flags), [assignments(words) for words in engines]
     if source.lower() in GAMES:
         return _plan({"game": source.lower(), "engine": added} | flags, settings, Path())
     flags |= {key: str(Path(str(flags[key])).resolve()) for key in flags.keys() & {"openings", "out"}}

@@ -1,0 +1,32 @@
+"""Positions to study, from quick games."""
+
+import random
+from collections.abc import Iterator
+from typing import Any
+
+from engine.evaluator import Evaluator
+from lab.bench.trace import trace
+from lab.match.boards import new_board
+from lab.match.openings import Opening
+from lab.match.plan import Plan
+
+GAME_VISITS = {True: 24, False: 1000}  # with a net, and with playouts
+UNDECIDED = 0.4  # the most that a position's win rate is off a half
+LONGEST_GAME = 250
+
+
+def _undecided(plan: Plan, evaluator: Evaluator[Any], opening: Opening) -> Iterator[Opening]:
+    settings, board = plan.settings.changed({"visits": GAME_VISITS[plan.settings.has_net]}), new_board(plan, opening)
+    while not board.is_over and len(board.moves) < LONGEST_GAME:
+        choice = trace(settings, evaluator, board.position(settings), samples=1).choice
+        if abs(choice.winrate - 0.5) <= UNDECIDED:
+            yield tuple(board.moves)
+        board.play(board.name(choice.move))
+
+
+def draw_positions(
+    plan: Plan, evaluator: Evaluator[Any], opening: Opening, most: int, dice: random.Random
+) -> list[Opening]:
+    """Undecided ones, from a game that begins with `opening`."""
+    positions = list(_undecided(plan, evaluator, opening)) or [opening]
+    return dice.sample(positions, min(most, len(positions)))

@@ -1,0 +1,118 @@
+"""python -m lab.screen go --judge net=NET visits=500 --engine backup=mean visits=800 --engine visits=800"""
+
+import argparse
+import itertools
+import sys
+from collections.abc import Sequence
+from functools import partial
+from pathlib import Path
+
+import msgspec
+import numpy as np
+from numpy.typing import NDArray
+
+from configs import GAMES
+from engine.errors import InputError, XianshouError
+from engine.records import read_record, write_whole
+from engine.settings import Settings
+from lab.match.openings import new_openings
+from lab.match.plan import Plan, assignments, changes_in
+from lab.match.stats import Z
+from lab.progress import progress
+from lab.screen.judge import JudgeTerms
+from lab.screen.trial import Sample, Screen, try_sample
+from lab.tables import build, keyed
+from lab.workers import in_processes
+from protocols.logs import start_logs
+
+FORMAT = 1
+USUAL = Settings(backup="mean", visits=800, threads=1, seed=0, tree_mb=64)
+
+
+class Verdicts(msgspec.Struct):
+    """The positions and what the judge has said, kept so that the next screen need not ask again."""
+
+    format: int
+    terms: dict[str, object]
+    samples: list[Sample]
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser("python -m lab.screen", description="judge the moves that settings choose")
+    parser.add_argument("game", choices=GAMES, type=str.lower)
+    words = partial(parser.add_argument, metavar="KEY=VALUE", nargs="*", default=[])
+    words("--engine", action="append", help="settings; each is set against the first")
+    words("--all", help="settings for every engine")
+    words("--judge", help="settings, or for Xiangqi a UCI engine's command=... and depth=N")
+    parser.add_argument("--games", type=int, default=100, metavar="N", help="that the positions are drawn from")
+    parser.add_argument("--size", type=int, default=9, choices=range(5, 20), metavar="N", help="of the Go board")
+    parser.add_argument("--seed", type=int, default=0, metavar="N")
+    parser.add_argument("--verdicts", type=Path, metavar="FILE", help="keeps the judge's verdicts for the next screen")
+    return parser
+
+
+def _read_screen(arguments: argparse.Namespace) -> Screen:
+    base = USUAL.changed({"seed": arguments.seed})
+    judge = build(JudgeTerms, keyed(assignments(arguments.judge)), base.changed({"seed": arguments.seed + 1}), Path())
+    if judge.command and arguments.game == "go":
+        raise InputError("a judge's command is a UCI engine, for Xiangqi")
+    if len(arguments.engine) < 2 or arguments.games < 2:
+        raise InputError("a screen needs two engines and two games")
+    engines = tuple(base.changed(assignments(arguments.all + words)) for words in arguments.engine)
+    return Screen(Plan(game=arguments.game, engines=(), settings=base, size=arguments.size), judge, engines)
+
+
+def _read_verdicts(screen: Screen, path: Path | None) -> Verdicts:
+    plan, judge = screen.plan, screen.judge
+    terms = {"game": plan.game, "size": plan.size, "command": judge.command, "depth": judge.depth}
+    fresh = Verdicts(FORMAT, terms | changes_in(judge.settings), [])
+    if path is None or not path.exists():
+        return fresh
+    try:
+        stored = msgspec.json.decode(read_record(path), type=Verdicts)
+    except msgspec.DecodeError as error:
+        raise InputError(f"{path} is not a file of verdicts: {error}") from None
+    if (stored.format, stored.terms) != (FORMAT, fresh.terms):
+        raise InputError(f"{path} has format {stored.format} and the terms {stored.terms}; name another file")
+    return stored
+
+
+def summary(games: Sequence[NDArray[np.float64]]) -> list[str]:
+    """Each engine's mean gain in hundredths of a point. The interval is over games, whose positions are alike."""
+    sums, counts = np.array([gains.sum(0) for gains in games]), np.array([[len(gains)] for gains in games])
+    means = sums.sum(0) / counts.sum()
+    errors = (sums - means * counts).std(0, ddof=1) * len(games) ** 0.5 / counts.sum()
+    return [f"{1e4 * mean:+.0f} ± {1e4 * Z * error:.0f}" for mean, error in zip(means, errors, strict=True)]
+
+
+def run(arguments: argparse.Namespace) -> None:
+    screen, games = _read_screen(arguments), []
+    verdicts = _read_verdicts(screen, arguments.verdicts)
+    samples = {sample.opening: sample for sample in verdicts.samples}
+    openings = itertools.chain(list(samples), new_openings(screen.plan, list(samples)))
+    wanted = [samples.setdefault(opening, Sample(opening)) for opening in itertools.islice(openings, arguments.games)]
+    try:
+        with progress("games", 0, len(wanted)) as advance:
+            for _, tried in in_processes(partial(try_sample, screen), wanted, Settings().thread_count):
+                samples[tried.sample.opening] = tried.sample
+                games.append(tried.gains)
+                advance("")
+    finally:
+        if arguments.verdicts:
+            write_whole(arguments.verdicts, msgspec.json.encode(Verdicts(FORMAT, verdicts.terms, [*samples.values()])))
+    print(f"{sum(map(len, games))} positions; hundredths of a point of win rate gained on each move, ± 95%")
+    for words, gain in zip(arguments.engine[1:], summary(games)[1:], strict=True):
+        print(f"{gain:>12}  {' '.join(words)}")
+
+
+def main(words: Sequence[str]) -> None:
+    arguments = _parser().parse_args(words)
+    start_logs(Settings())
+    try:
+        run(arguments)
+    except XianshouError as error:
+        sys.exit(f"screen: {error}")
+
+
+if __name__ == "__main__":
+    main(sys.argv[1:])

@@ -1,0 +1,71 @@
+"""One game's share of a screen: its positions, each engine's choices in them, and the judge's word on those."""
+
+import random
+from functools import cache
+from typing import NamedTuple
+
+import msgspec
+import numpy as np
+from numpy.typing import NDArray
+
+from engine.settings import Settings
+from lab.bench.positions import draw_positions
+from lab.bench.trace import late_choices
+from lab.match.boards import new_board
+from lab.match.fast import Evaluators
+from lab.match.openings import Opening
+from lab.match.plan import Plan
+from lab.screen.judge import Judge, JudgeTerms, appoint, worth
+from protocols.logs import start_logs
+
+FROM_EACH_GAME = 8
+CHOICES = 8  # from each search
+
+
+class Sample(msgspec.Struct):
+    opening: Opening
+    worths: dict[str, dict[str, float]] = {}  # by a position's moves, and then the move judged
+
+
+class Screen(msgspec.Struct, frozen=True):
+    plan: Plan
+    judge: JudgeTerms
+    engines: tuple[Settings, ...]
+
+
+class Tried(NamedTuple):
+    sample: Sample
+    gains: NDArray[np.float64]  # [position, engine]: in win rate, over the first engine
+
+
+@cache
+def _staff(plan: Plan, terms: JudgeTerms) -> tuple[Evaluators, Judge]:
+    start_logs(plan.settings.changed({"log_level": "warning"}))
+    return Evaluators(plan), appoint(plan.game, terms)
+
+
+def _gains(screen: Screen, moves: list[str], worths: dict[str, float]) -> NDArray[np.float64]:
+    """The judge is asked only where the engines differ."""
+    (evaluators, judge), board = _staff(screen.plan, screen.judge), new_board(screen.plan, moves)
+    choices = [
+        list(map(board.name, late_choices(settings, evaluators.of(settings), board.position(settings), CHOICES)))
+        for settings in screen.engines
+    ]
+
+    def judged(move: str) -> float:
+        if move not in worths:
+            worths[move] = worth(judge, new_board(screen.plan, [*moves, move]))
+        return worths[move]
+
+    pairs = (zip(row, choices[0], strict=True) for row in choices)
+    return np.array([sum(judged(own) - judged(first) for own, first in row if own != first) / CHOICES for row in pairs])
+
+
+def try_sample(screen: Screen, sample: Sample) -> Tried:
+    if not sample.worths:
+        evaluator = _staff(screen.plan, screen.judge)[0].of(screen.plan.settings)
+        drawn = draw_positions(
+            screen.plan, evaluator, sample.opening, FROM_EACH_GAME, random.Random(str(sample.opening))
+        )
+        sample.worths = {" ".join(moves): {} for moves in drawn}
+    return Tried(sample, np.array([_gains(screen, moves.split(), worths) for moves, worths in sample.worths.items()]))
