@@ -16,6 +16,21 @@ DEFAULT_SECONDS = 5.0  # for a move, when no clock, `seconds` or `visits` limits
 MOST_DEFAULT_THREADS = 8
 MAX_KOMI = 400
 OneLine = Annotated[str, Meta(pattern=r"\A[^\x00-\x1f\x7f]+\Z", max_length=200)]
+BackupRule = Literal[
+    "mean",
+    "fast",
+    "log",
+    "linear",
+    "cbrt",
+    "cube",
+    "tanh",
+    "sinh",
+    "sqsh",
+    "rbtasqsh",
+    "damped",
+    "tempered",
+    "refunded",
+]
 
 
 class Settings(msgspec.Struct, frozen=True, kw_only=True):
@@ -27,9 +42,7 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True):
     cache_mb: Annotated[int, Meta(ge=1, le=262_144)] = 128
     seed: Annotated[int, Meta(ge=0, le=2**63 - 1)] | None = None
 
-    backup: Literal["mean", "fast", "log", "linear", "cbrt", "cube", "tanh", "sinh", "sqsh", "rbtasqsh", "damped"] = (
-        "damped"
-    )
+    backup: Literal["auto", BackupRule] = "auto"
     exploration: Annotated[float, Meta(gt=0, le=100)] = 1.0
     volatility: Annotated[float, Meta(ge=0, le=1)] = 0.85
     bias: Annotated[float, Meta(ge=0, le=1)] = 0.45

@@ -8,19 +8,20 @@ from engine.search.backup import RULES, Estimate, learn
 from engine.settings import choices_of
 
 ACTIVATIONS = {"linear": lambda r: r, "cbrt": math.cbrt, "cube": lambda r: r**3, "tanh": math.tanh}
+DAMPED = "damped", "tempered", "refunded"
 
 
 def by_formula(rule, leaves):
-    """(value, alpha) after each leaf, written straight from the table in docs/search.md."""
+    """(value, alpha) after each leaf, written straight from the table in docs/backup.md."""
     value, alpha, e, d, m = leaves[0], 1.0, 0.0, 0.0, 0.0
     yield value, alpha
     for t, leaf in enumerate(leaves[1:], 2):
         r = leaf - value
-        x = ACTIVATIONS.get(rule, math.sinh)(r) * ((t - 1) * alpha if rule in ("rbtasqsh", "damped") else 1)
+        x = ACTIVATIONS.get(rule, math.sinh)(r) * ((t - 1) * alpha if rule in ("rbtasqsh", *DAMPED) else 1)
         e, d = e + (x - e) / t, d + (x * x - d) / t
         m = max(abs(e), m * (1 - 1 / t))
-        a = (m if rule == "damped" else e) ** 2 / d if d else 0
-        if rule in ("sqsh", "rbtasqsh", "damped"):
+        a = (m if rule in DAMPED else e) ** 2 / d / (4 if rule in DAMPED[1:] else 1) if d else 0
+        if rule in ("sqsh", "rbtasqsh", *DAMPED):
             alpha = min(math.hypot(a, 1 / t), max(t**-0.5, 1 / math.e))
         else:
             alpha = {"mean": 1 / t, "fast": 1.5 / t, "log": (1 + math.log(t)) / t}.get(rule, min(a + 1 / t, t**-0.5))
@@ -36,7 +37,7 @@ def learned(rule, leaves):
 
 
 def test_every_rule_is_a_setting():
-    assert choices_of("backup") == RULES
+    assert choices_of("backup") == ("auto", *RULES)
 
 
 @pytest.mark.parametrize("rule", RULES)
@@ -59,18 +60,20 @@ def test_values_worked_by_hand(rule, value):
     assert list(learned(rule, [0.0, 1.0, 0.0]))[-1][0] == pytest.approx(value, abs=1e-3)
 
 
-def test_damped_settles_on_pure_noise():
+@pytest.mark.parametrize("rule", ["damped", "tempered"])
+def test_it_settles_on_pure_noise(rule):
     runs = [np.random.default_rng(seed).normal(0.1, 0.3, 10_000).tolist() for seed in range(25)]
-    ends = [list(learned("damped", run))[-1] for run in runs]
+    ends = [list(learned(rule, run))[-1] for run in runs]
     assert statistics.median(10_000 * alpha for _, alpha in ends) < 3
     assert statistics.median(abs(value - 0.1) for value, _ in ends) < 0.01
 
 
 @pytest.mark.parametrize("seed", range(5))
-def test_damped_arrives_sooner_than_the_mean_after_a_step(seed):
+@pytest.mark.parametrize("adaptive", ["damped", "tempered"])
+def test_it_arrives_sooner_than_the_mean_after_a_step(adaptive, seed):
     leaves = (np.repeat([0.0, 0.5], [300, 4000]) + np.random.default_rng(seed).normal(0, 0.2, 4300)).tolist()
 
     def arrival(rule):
         return next(t for t, (value, _) in enumerate(learned(rule, leaves)) if t > 300 and value > 0.45) - 300
 
-    assert 2 * arrival("damped") < arrival("mean")
+    assert 2 * arrival(adaptive) < arrival("mean")

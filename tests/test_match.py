@@ -234,10 +234,11 @@ def test_a_killed_match_resumes(tmp_path):
     assert "differs in: engines 1 settings visits" in other.stderr and results(tmp_path) == after
 
 
-def test_a_stored_match_of_format_1_goes_on_with_playouts(tmp_path):
+@pytest.mark.parametrize("named", [(), ("--backup", "damped")])
+def test_a_stored_match_of_format_1_goes_on_with_playouts(tmp_path, named):
     shutil.copytree(Path(__file__).with_name("data") / "match-1", tmp_path / "out")
     before = results(tmp_path)
-    done = subprocess.run(command(*SMALL, "--games", 4), cwd=tmp_path, capture_output=True, text=True)
+    done = subprocess.run(command(*SMALL, *named, "--games", 4), cwd=tmp_path, capture_output=True, text=True)
     assert "4 games" in done.stdout and "playouts" in done.stderr and ".onnx" not in done.stderr
     assert len(before) == 2 and results(tmp_path)[:2] == before
 

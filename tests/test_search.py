@@ -225,3 +225,37 @@ def test_time_is_moved_between_moves_only_where_the_clock_keeps_it():
     assert engine.move_limits(Clock(TimeControl(600)).allowance(20, 0)).usual[1] == 30
     assert engine.move_limits(Clock(TimeControl(0, period=30, periods=1)).allowance(20, 0)).usual is None
     assert engine.move_limits().usual is None
+
+
+def one_good_move(path):
+    """Player 0 loses half a game by any first move but 1, and nothing else matters."""
+    return -0.5 * (path[:1] not in ([], [1]))
+
+
+def test_a_refund_halves_what_exploring_costs_the_root():
+    plain, refunded = (
+        engine_of(Scripted(one_good_move), backup=rule, bias=0, exploration=100).think(Sticks(0), Limits(600))
+        for rule in ("tempered", "refunded")
+    )
+    assert refunded.root.utility == pytest.approx(plain.root.utility / 2, abs=0.01) and plain.root.utility < -0.25
+    assert refunded.root.winrate == pytest.approx((1 + refunded.root.utility) / 2)
+    assert [found.utility for found in refunded.candidates] == pytest.approx([0, -0.5, -0.5])
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_refunds_leave_chances_between_0_and_1(seed):
+    dice = np.random.default_rng(seed)
+    evaluator = Scripted(lambda path: dice.choice([-1, 1], p=[0.1, 0.9]))
+    for visits in range(2, 60):
+        report = engine_of(evaluator, backup="refunded", bias=0, exploration=5).think(Sticks(0), Limits(visits))
+        assert all(0 <= found.winrate <= 1 and found.draw == 0 for found in (report.root, *report.candidates))
+
+
+@pytest.mark.parametrize(("score_scale", "rule"), [(0.0, "refunded"), (9.0, "tempered")])
+def test_the_default_rule_goes_by_the_game(score_scale, rule, monkeypatch):
+    monkeypatch.setattr(Sticks, "score_scale", score_scale)
+    usual, named, other = (
+        engine_of(Scripted(one_good_move), backup=name).think(Sticks(0), Limits(200)).root.utility
+        for name in ("auto", rule, "damped")
+    )
+    assert usual == named != other

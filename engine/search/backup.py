@@ -1,13 +1,16 @@
-"""The backup rules: how fast a node's value follows the leaf values that pass through it. See docs/search.md."""
+"""The backup rules: how fast a node's value follows the leaf values that pass through it. See docs/backup.md."""
 
 import math
+from typing import get_args
 
 import numpy as np
 
 from engine.jit import Record, field, kernel
+from engine.settings import BackupRule
 
-RULES = ("mean", "fast", "log", "linear", "cbrt", "cube", "tanh", "sinh", "sqsh", "rbtasqsh", "damped")
-MEAN, FAST, LOG, LINEAR, CBRT, CUBE, TANH, SINH, SQSH, RBTASQSH, DAMPED = range(len(RULES))
+RULES = get_args(BackupRule)
+MEAN, FAST, LOG, LINEAR, CBRT, CUBE, TANH, SINH, SQSH, RBTASQSH, DAMPED, TEMPERED, REFUNDED = range(len(RULES))
+TEMPER = 0.25  # leaves come in runs of like errors, so only this much of what looks like signal is taken for it
 
 
 class Estimate(Record):
@@ -19,6 +22,11 @@ class Estimate(Record):
     drift: float = field(np.float64)  # e, the mean of the activated residuals
     power: float = field(np.float64)  # d, the mean of their squares
     peak: float = field(np.float64)  # m, the largest that their sum has been, over t
+
+
+def rule_number(name: str, has_score: bool) -> int:
+    """`auto` is the rule that has played best in Go, for a game with a score, and otherwise that of Xiangqi."""
+    return RULES.index(name) if name != "auto" else TEMPERED if has_score else REFUNDED
 
 
 @kernel
@@ -42,7 +50,7 @@ def _signal_share(estimate: Estimate, rule: int, residual: float) -> float:
     estimate.drift += (x - estimate.drift) / t
     estimate.power += (x * x - estimate.power) / t
     estimate.peak = max(abs(estimate.drift), estimate.peak * (1 - 1 / t))
-    signal = estimate.peak if rule == DAMPED else estimate.drift
+    signal = estimate.peak if rule >= DAMPED else estimate.drift
     return signal * signal / estimate.power if estimate.power > 0 else 0.0
 
 
@@ -55,7 +63,7 @@ def _rate(estimate: Estimate, rule: int, residual: float) -> float:
         return 1.5 / t
     if rule == LOG:
         return (1 + math.log(t)) / t
-    share = _signal_share(estimate, rule, residual)
+    share = _signal_share(estimate, rule, residual) * (TEMPER if rule >= TEMPERED else 1.0)
     if rule < SQSH:
         return min(share + 1 / t, 1 / math.sqrt(t))
     return min(math.sqrt(share * share + 1 / t / t), max(1 / math.sqrt(t), 1 / math.e))

@@ -5,15 +5,14 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from engine.jit import Array, Floats, Records, kernel
+from engine.jit import Floats, Records
 from engine.search.leaf import MAX_DEPTH, sign
-from engine.search.pool import NONE, Node, Nodes
+from engine.search.pool import Node, Nodes
 from engine.search.proof import PROVEN
+from engine.search.ranking import choose_child, rank_children, standard_error, trace_line
 from engine.search.update import ROOT_MAP, Map
 
 SHOWN_CONFIDENCE = 2.0  # standard errors below the win rate, in analysis
-CONTENDER_SHARE = 0.15  # of the leader's visits
-WORST_VARIANCE = 2.0  # of a utility; it is assumed of a move with a visit or two
 
 
 @dataclass(frozen=True)
@@ -45,92 +44,18 @@ class Report:
     playouts: int = 0  # the visits that this search has added
 
 
-@kernel
-def _outranks(node: Node, other: Node, view: int) -> bool:
-    if node.proof != other.proof:
-        return view * node.proof > view * other.proof
-    if node.estimate.visits != other.estimate.visits:
-        return node.estimate.visits > other.estimate.visits
-    if node.estimate.value != other.estimate.value:
-        return view * node.estimate.value > view * other.estimate.value
-    return node.prior > other.prior
-
-
-@kernel
-def best_child(nodes: Nodes, parent: int) -> int:
-    best = child = nodes[parent].child
-    while child != NONE:
-        if _outranks(nodes[child], nodes[best], sign(nodes[parent].player)):
-            best = child
-        child = nodes[child].sibling
-    return best
-
-
-@kernel
-def standard_error(node: Node) -> float:
-    """Of the node's value."""
-    variance = max(node.variance, 0) + WORST_VARIANCE / float(max(node.estimate.visits, 1)) ** 3
-    return math.sqrt(variance * node.unsettled)
-
-
-@kernel
-def _lower_bound(node: Node, view: int, confidence: float) -> float:
-    return view * node.estimate.value - confidence * standard_error(node)
-
-
-@kernel
-def choose_child(nodes: Nodes, parent: int, confidence: float) -> int:
-    """The move to play: of the well-visited ones, that whose value less `confidence` standard errors is highest."""
-    leader = best = best_child(nodes, parent)
-    if confidence == 0 or nodes[leader].proof != 0 or nodes[leader].estimate.visits == 0:
-        return leader
-    view, child = sign(nodes[parent].player), nodes[parent].child
-    while child != NONE:
-        node = nodes[child]
-        contends = node.proof == 0 and node.estimate.visits >= CONTENDER_SHARE * nodes[leader].estimate.visits
-        if contends and _lower_bound(node, view, confidence) > _lower_bound(nodes[best], view, confidence):
-            best = child
-        child = node.sibling
-    return best
-
-
-@kernel
-def rank_children(nodes: Nodes, parent: int, ranking: Array) -> int:
-    count = 0
-    child = nodes[parent].child
-    while child != NONE:
-        place = count
-        while place > 0 and _outranks(nodes[child], nodes[ranking[place - 1]], sign(nodes[parent].player)):
-            ranking[place] = ranking[place - 1]
-            place -= 1
-        ranking[place] = child
-        count += 1
-        child = nodes[child].sibling
-    return count
-
-
-@kernel
-def trace_line(nodes: Nodes, index: int, line: Array) -> int:
-    """Write the moves (row 0) and visits (row 1) of the best line from a node, and return its length."""
-    length = 0
-    while index != NONE and length < line.shape[1] and (length == 0 or nodes[index].estimate.visits > 0):
-        line[0, length], line[1, length] = nodes[index].move, nodes[index].estimate.visits
-        length += 1
-        index = best_child(nodes, index)
-    return length
-
-
 def _appraise(node: Node, mean: Map, view: int, depth: int) -> Appraisal:
     proof = view * int(node.proof)
     estimate, outcome = node.estimate, node.outcome
     visits = int(estimate.visits)
-    winrate = float(proof > 0) if proof else (1 + view * float(outcome.result)) / 2
+    result = min(max(float(outcome.result), -1.0), 1.0)  # a refund can carry it past the ends
+    winrate = float(proof > 0) if proof else (1 + view * result) / 2
     return Appraisal(
         visits=visits,
         utility=view * float(estimate.value),
         winrate=winrate,
         lcb=max(0.0, winrate - SHOWN_CONFIDENCE * standard_error(node) / 2 * (not proof)),
-        draw=0.0 if proof else float(outcome.draw),
+        draw=0.0 if proof else min(max(float(outcome.draw), 0.0), 1 - abs(result)),
         mate=int(math.copysign(PROVEN - abs(proof) + depth, proof)) if proof else 0,
         score=view * float(outcome.score),
         spread=float(outcome.spread),

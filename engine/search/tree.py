@@ -9,7 +9,8 @@ from engine.evaluator import Position
 from engine.jit import Records
 from engine.search import backup, bias, pool, proof, select, update
 from engine.search.leaf import MAX_MOVES, Leaf
-from engine.search.report import Report, choose_child, read_report
+from engine.search.ranking import choose_child
+from engine.search.report import Report, read_report
 from engine.settings import Settings
 
 MOVE_CODES = 1 << 15
@@ -82,7 +83,7 @@ class Tree:
             self.clear()
         self._premises, self._moves = premises, position.moves
         self._closed_until = _closed_until(restrictions)
-        self._learning.rule = backup.RULES.index(settings.backup)
+        self._learning.rule = backup.rule_number(settings.backup, position.score_scale > 0)
         self._learning.score_scale = position.score_scale
         self._learning.score_weight, self._learning.bias_share = settings.score_weight, settings.bias
         self._learning.biases.turn += 1

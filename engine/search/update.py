@@ -4,12 +4,13 @@ import math
 
 import numpy as np
 
-from engine.jit import Array, Record, Records, clear_record, field, kernel, wide
-from engine.search.backup import learn
+from engine.jit import Array, Record, Records, clear_record, copy_record, field, kernel, wide
+from engine.search.backup import REFUNDED, learn
 from engine.search.bias import NO_PATTERN, Biases, expected_error, note_error
 from engine.search.leaf import MAP_SIZE, MAX_MOVES, Leaf, Outcome
 from engine.search.pool import NONE, Chunks, Node, Nodes, Pool, find_child, make_room, set_edges
 from engine.search.proof import prove
+from engine.search.refund import refund
 
 # Two curves value the score: a wide one about zero, and a narrow one about the score that the tree began with.
 WIDE_WEIGHT, WIDE_SCALE = 0.1, 2.0
@@ -28,6 +29,7 @@ class Learning(Record):
     width: int = field(np.int64)  # the most moves kept below the root
     expand_after: int = field(np.int64)  # the visits that a node needs before it gets edges
     maps_used: int = field(np.int64)
+    seen: Outcome = field(Outcome.layout)  # working space: a leaf's outcome on its way up
     moves: Array = field(np.int16, MAX_MOVES)  # working space for sorting
     priors: Array = field(np.float32, MAX_MOVES)
 
@@ -101,18 +103,21 @@ def _leaf_value(learning: Learning, node: Node, leaf: Leaf) -> float:
 @kernel
 def _back_up(learning: Learning, pool: Pool, nodes: Nodes, maps: Records[Map], leaf: Leaf) -> None:
     value = _leaf_value(learning, nodes[leaf.node], leaf)
+    copy_record(learning.seen, leaf.outcome)
     index = leaf.node
     while index != NONE:
         node = nodes[index]
         node.pending -= 1
         _learn(learning, node, value)
-        _follow(node, leaf.outcome)
+        _follow(node, learning.seen)
         if leaf.mapped > 0 and node.parent == pool.root:
             if node.map == NONE:
                 learning.maps_used += 1
                 node.map = learning.maps_used
                 clear_record(maps[node.map])
             _add_to_map(maps[node.map], leaf)
+        if learning.rule == REFUNDED and node.parent != NONE:
+            value += refund(nodes, wide(index), learning.seen)
         index = node.parent
     if leaf.mapped > 0:
         _add_to_map(maps[ROOT_MAP], leaf)

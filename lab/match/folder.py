@@ -15,7 +15,7 @@ from lab.match.openings import Opening, read_openings
 from lab.match.plan import Plan
 from lab.match.referee import Played, Result
 
-FORMAT = 2  # of the folder. In format 1, settings that named no net meant playouts
+FORMAT = 2  # of the folder. In format 1, no `net` meant playouts, and no `backup` meant damped
 
 
 class Heading(msgspec.Struct):
@@ -49,7 +49,7 @@ class Folder:
         return heading
 
     def plan_as_begun(self) -> Plan:
-        return self._plan if self._heading().format > 1 else self._plan.without_built_in_nets()
+        return self._plan if self._heading().format > 1 else self._plan.with_first_defaults()
 
     def _check_heading(self) -> None:
         path = self.path / "match.json"
@@ -57,7 +57,11 @@ class Folder:
             if any(self.path.glob("[!.]*")):
                 raise InputError(f"{self.path} holds other files; give --out an empty folder")
             write_whole(path, msgspec.json.format(msgspec.json.encode(Heading(FORMAT, self._plan.terms()))).decode())
-        if differences := list(_differences(self._heading().terms, self._plan.terms())):
+        heading, wanted = self._heading(), self._plan.terms()
+        if heading.format == 1:
+            for holder in (heading.terms, *heading.terms.get("engines", ()), wanted, *wanted["engines"]):
+                holder.get("settings", {}).setdefault("backup", "damped")
+        if differences := list(_differences(heading.terms, wanted)):
             raise InputError(
                 f"{self.path} holds a match that differs in: {', '.join(differences)}; choose another --out"
             )

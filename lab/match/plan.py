@@ -75,12 +75,13 @@ class Plan(msgspec.Struct, frozen=True, kw_only=True):
             holder["settings"] = changes_in(given)  # so that a release with more settings resumes it
         return terms
 
-    def without_built_in_nets(self) -> "Plan":
-        """Playouts take their place."""
+    def with_first_defaults(self) -> "Plan":
+        """Those of a folder of format 1: playouts, and the damped backup."""
 
         def changed(holder: H) -> H:
             settings = holder.settings
-            return msgspec.structs.replace(holder, settings=settings.changed({"net": settings.net or "none"}))
+            first = {"net": settings.net or "none", "backup": settings.backup.replace("auto", "damped")}
+            return msgspec.structs.replace(holder, settings=settings.changed(first))
 
         return msgspec.structs.replace(changed(self), engines=tuple(map(changed, self.engines)))
 
