@@ -36,8 +36,9 @@ def _log_softmax_by_row(logits: Tensor, rows: Tensor, count: int) -> Tensor:
 
 class XiangqiCourse(Course):
     inputs: ClassVar[Declared] = {
-        name: (TensorProto.INT64, shape)
-        for name, shape in zip(INPUTS, (("N", "F"), ("M", MOVE_FACTS), ("M",)), strict=True)
+        INPUTS[0]: (TensorProto.INT64, ("N", "F")),
+        INPUTS[1]: (TensorProto.INT64, ("M", MOVE_FACTS)),
+        INPUTS[2]: (TensorProto.INT64, ("M",)),
     }
     outputs: ClassVar[Declared] = {OUTPUTS[0]: (TensorProto.FLOAT, ("N", 3)), OUTPUTS[1]: (TensorProto.FLOAT, ("M", 1))}
     facts: ClassVar[Mapping[str, str]] = {FEATURES_KEY: str(VERSION)}
