@@ -3,11 +3,12 @@
 from typing import Any
 
 import numpy as np
-from onnx import NodeProto, TensorProto, ValueInfoProto, helper, numpy_helper
+from onnx import FunctionProto, NodeProto, TensorProto, ValueInfoProto, helper, numpy_helper
 
 from engine.jit import Array
 
 OPSET, IR_VERSION = 20, 9
+OWN_DOMAIN = "xianshou"  # of the functions that a graph defines for itself
 
 
 class GraphWriter:
@@ -15,6 +16,7 @@ class GraphWriter:
         self._prefix = prefix
         self.nodes: list[NodeProto] = []
         self.constants: list[TensorProto] = []
+        self._functions: dict[str, FunctionProto] = {}
 
     def constant(self, values: Array, name: str = "") -> str:
         self.constants.append(numpy_helper.from_array(values, name or f"{self._prefix}/constant{len(self.constants)}"))
@@ -28,12 +30,19 @@ class GraphWriter:
         self.nodes.append(helper.make_node(operator, names, [output or name], name, **attributes))
         return output or name
 
+    def call(self, function: FunctionProto, *inputs: str | Array, **attributes: Any) -> str:
+        self._functions[function.name] = function
+        return self.add(function.name, *inputs, domain=function.domain, **attributes)
+
     def rename(self, output: str, name: str) -> None:
         """For an output that no node reads."""
         next(node for node in self.nodes if node.output[0] == output).output[0] = name
 
     def file(self, inputs: list[ValueInfoProto], outputs: list[ValueInfoProto], facts: dict[str, str]) -> bytes:
         graph = helper.make_graph(self.nodes, self._prefix, inputs, outputs, self.constants)
-        model = helper.make_model(graph, opset_imports=[helper.make_opsetid("", OPSET)], ir_version=IR_VERSION)
+        opsets = [helper.make_opsetid("", OPSET)] + [helper.make_opsetid(OWN_DOMAIN, 1)] * bool(self._functions)
+        model = helper.make_model(
+            graph, opset_imports=opsets, ir_version=IR_VERSION, functions=list(self._functions.values())
+        )
         helper.set_model_props(model, facts)
         return bytes(model.SerializeToString())

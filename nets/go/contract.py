@@ -7,7 +7,7 @@ import onnx
 from engine.errors import InputError, NetError
 
 PLANES, GLOBALS = 22, 19
-VERSIONS = range(8, 17)
+VERSIONS = range(8, 18)
 INPUTS = ("InputSpatial", "InputGlobal")
 OUTPUTS = ("OutputPolicy", "OutputPolicyPass", "OutputValue", "OutputScoreValue", "OutputOwnership")
 MULTIPLIERS = {  # in the order of a weight file's header, with the values that older files imply

@@ -11,7 +11,9 @@ from engine.errors import NetError
 from engine.jit import Array, Floats
 from nets.go.contract import GLOBALS, MULTIPLIERS, PLANES, check_version
 from nets.graph import GraphWriter
+from nets.katago.functions import FUNCTIONS
 from nets.katago.layers import Convolution, LayerReader, Norm
+from nets.katago.transformer import CHANNELS, EVERYTHING, TransformerBlocks
 
 MAX_NESTING = 4
 
@@ -30,6 +32,7 @@ class _Converter:
     def __init__(self, read: LayerReader) -> None:
         self.read = read
         self.graph = GraphWriter("katago")
+        self.transformer = TransformerBlocks(read, self.graph)
         self.add = add = self.graph.add
         area = add("Cast", add("ReduceProd", add("Shape", "InputSpatial", start=2)), to=TensorProto.FLOAT)
         self.size = add("Mul", add("Sub", add("Sqrt", area), 14.0), 0.1)  # how the nets are told the board's size
@@ -44,13 +47,21 @@ class _Converter:
 
     def activate(self, values: str, kind: str) -> str:
         if kind == "SILU":
-            return self.add("Mul", values, self.add("Sigmoid", values))
+            return self.graph.call(FUNCTIONS["Silu"], values)
         return values if kind == "IDENTITY" else self.add(kind.capitalize(), values)
 
-    def normalise(self, maps: str) -> str:
-        norm = self.read.norm()
+    def normalise(self, maps: str, norm: Norm | None = None) -> str:
+        norm = norm or self.read.norm()
         scaled = self.add("Add", self.add("Mul", maps, _per_channel(norm.scale)), _per_channel(norm.shift))
         return self.activate(scaled, norm.activation)
+
+    def rms_normalise(self, maps: str) -> str:
+        read = self.read
+        (channels, epsilon), whole_board, group_size = read.rms_heading(), read.integer(), read.integer()
+        if group_size:
+            raise NetError("norms over groups of channels are not supported")
+        maps = self.transformer.rms_norm(maps, epsilon, EVERYTHING if whole_board else CHANNELS)
+        return self.normalise(maps, Norm(read.floats(channels), read.floats(channels), read.activation()))
 
     def normed_convolution(self, maps: str) -> str:
         layer, norm = self.read.convolution(), self.read.norm()
@@ -80,6 +91,10 @@ class _Converter:
 
     def block(self, trunk: str, nesting: int) -> str:
         kind, _name = self.read.word(), self.read.word()
+        if kind == "transformer_attention_block":
+            return self.add("Add", self.transformer.attention(trunk), trunk)
+        if kind == "transformer_ffn_block":
+            return self.add("Add", self.transformer.feed_forward(trunk), trunk)
         if kind == "ordinary_block":
             inner = self.normed_convolution(self.normalise(trunk))
         elif kind == "gpool_block":
@@ -91,9 +106,7 @@ class _Converter:
                 inner = self.block(inner, nesting + 1)
             inner = self.normalise(inner)
         else:
-            raise NetError(
-                "transformer nets are not supported" if "transformer" in kind else f"bad block {kind[:40]!r}"
-            )
+            raise NetError(f"bad block {kind[:40]!r}")
         return self.add("Add", self.convolve(inner, self.read.convolution()), trunk)
 
     def trunk(self) -> str:
@@ -101,19 +114,17 @@ class _Converter:
         read.word()
         blocks = read.integer()
         read.skip(5)  # channel counts, which the layers repeat
-        if read.version >= 15:
-            if read.integer() != 0:
-                raise NetError("nets that end their trunk with RMSNorm are not supported")
-            read.skip(5)
+        ends_with_rms = read.version >= 15 and read.integer() != 0
+        read.skip(5 if read.version >= 15 else 0)
         maps = self.convolve("InputSpatial", read.convolution())
         maps = self.add("Add", maps, self.as_map(self.add("MatMul", self.add("Flatten", "InputGlobal"), read.matrix())))
         for _ in range(blocks):
             maps = self.block(maps, 0)
-        return self.normalise(maps)
+        return self.rms_normalise(maps) if ends_with_rms else self.normalise(maps)
 
     def policy_head(self, trunk: str) -> int:
         """Returns its number of channels."""
-        self.read.word()
+        self.read.skip(5 if self.read.version >= 17 else 1)
         maps, pooled = self.pooling_convolution(trunk)
         last = self.read.convolution()
         self.convolve(maps, last, output="OutputPolicy")
@@ -123,7 +134,7 @@ class _Converter:
         return len(last.weights)
 
     def value_head(self, trunk: str) -> None:
-        self.read.word()
+        self.read.skip(4 if self.read.version >= 17 else 1)
         maps = self.normed_convolution(trunk)
         hidden = self.activate(self.dense(self.pool(maps, for_value=True)), self.read.activation())
         self.as_map(self.dense(hidden), "OutputValue")

@@ -64,7 +64,7 @@ class LayerReader:
         for _ in range(tokens):
             self.word()
 
-    def _floats(self, *shape: int) -> Floats:
+    def floats(self, *shape: int) -> Floats:
         if min(shape) < 1:
             raise NetError("a layer is empty")
         count = math.prod(shape)
@@ -91,7 +91,7 @@ class LayerReader:
     def convolution(self) -> Convolution:
         self.word()
         *shape, dilation_y, dilation_x = (self.integer() for _ in range(6))
-        return Convolution(self._floats(*shape).transpose(3, 2, 0, 1), (dilation_y, dilation_x))
+        return Convolution(self.floats(*shape).transpose(3, 2, 0, 1), (dilation_y, dilation_x))
 
     def activation(self) -> str:
         self.word()
@@ -103,18 +103,26 @@ class LayerReader:
     def norm(self) -> Norm:
         self.word()
         channels, epsilon, has_scale, has_shift = self.integer(), self.number(), self.integer(), self.integer()
-        mean, variance = self._floats(channels), self._floats(channels)
+        mean, variance = self.floats(channels), self.floats(channels)
         if not (variance + epsilon > 0).all():
             raise NetError("a batch norm has a negative variance")
-        scale = (self._floats(channels) if has_scale else 1) / np.sqrt(variance + np.float32(epsilon))
-        shift = (self._floats(channels) if has_shift else 0) - mean * scale
+        scale = (self.floats(channels) if has_scale else 1) / np.sqrt(variance + np.float32(epsilon))
+        shift = (self.floats(channels) if has_shift else 0) - mean * scale
         return Norm(scale, shift, self.activation())
+
+    def rms_heading(self) -> tuple[int, float]:
+        """An RMS norm's channels and epsilon."""
+        self.word()
+        channels, epsilon = self.integer(), self.number()
+        if not 0 < epsilon <= 1:
+            raise NetError("a norm's epsilon is not between 0 and 1")
+        return channels, epsilon
 
     def matrix(self) -> Floats:
         """[in, out]"""
         self.word()
-        return self._floats(self.integer(), self.integer())
+        return self.floats(self.integer(), self.integer())
 
     def bias(self) -> Floats:
         self.word()
-        return self._floats(self.integer())
+        return self.floats(self.integer())

@@ -1,10 +1,11 @@
 """Running the steps of a planned net."""
 
 from engine.jit import Array, Records, kernel, local_copy, wide
+from nets.native.attention import run_transformer_step
 from nets.native.lanes import SPAN, WORD, at_least, load, load_one, spread, store_one
 from nets.native.multiply import PANEL, finish_products, measure, multiply, pack
 from nets.native.sparse import Term, convolve_sparse
-from nets.native.step import COPY, MEAN, POINTWISE, PRODUCT, SPARSE, WINOGRAD, Scratch, Step, finish, turn_to
+from nets.native.step import COPY, MEAN, NORMALISE, POINTWISE, PRODUCT, SPARSE, WINOGRAD, Scratch, Step, finish, turn_to
 from nets.native.winograd import convolve_3x3
 
 
@@ -45,7 +46,7 @@ def _pool(step: Step) -> None:
 
 
 @kernel
-def _run_board_by_board(step: Step, inputs: Records[Term], window: Records[Term]) -> None:
+def _run_board_by_board(step: Step, scratch: Scratch, inputs: Records[Term], window: Records[Term]) -> None:
     """For the steps that have few weights to share, or none."""
     step = local_copy(step)
     for board in range(step.boards):
@@ -57,6 +58,8 @@ def _run_board_by_board(step: Step, inputs: Records[Term], window: Records[Term]
         elif step.kind == COPY:
             for offset in range(0, step.channels * WORD, WORD):
                 store_one(step.target.address + offset, load_one(step.source.address + offset))
+        elif step.kind >= NORMALISE:
+            run_transformer_step(step, scratch)
         else:
             _pool(step)
 
@@ -76,5 +79,5 @@ def execute(
         elif step.kind == POINTWISE:
             _convolve_1x1(step, scratch)
         else:
-            _run_board_by_board(step, inputs, window)
+            _run_board_by_board(step, scratch, inputs, window)
     return True

@@ -147,6 +147,12 @@ def at_most(builder: Any, value: Any, ceiling: Any) -> Any:
     return builder.select(builder.fcmp_ordered("<", ceiling, value), ceiling, value)
 
 
+@_instruction(_LANES, _LANES)
+def swap(builder: Any, value: Any) -> Any:
+    """Each lane changes places with its neighbour."""
+    return _pick(builder, value, [lane ^ 1 for lane in range(LANES)])
+
+
 @_instruction(types.float32, _LANES)
 def total(builder: Any, value: Any) -> Any:
     while (half := value.type.count // 2) > 0:

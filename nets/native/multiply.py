@@ -111,13 +111,13 @@ def _accumulate(whole: bool, sums: Pair, entry: Address, weights: Pair) -> Pair:
 
 
 @inlined
-def _multiply_block(
-    whole: bool, rows: Address, size: int, panel: Address, ahead: Address, pace: int
+def multiply_block(
+    whole: bool, rows: Address, size: int, gap: int, words: int, panel: Address, ahead: Address, pace: int
 ) -> tuple[Pair, ...]:
-    """BLOCK rows of `size` bytes. Meanwhile a share of the next panel is fetched from `ahead`."""
+    """BLOCK rows, `size` apart, of `words` that are `gap` apart. A share of the next panel is fetched from `ahead`."""
     a = b = c = d = spread(0.0), spread(0.0)
-    for word in range(size // WORD):
-        weights, entry = load_pair(panel + word * PANEL), rows + word * WORD
+    for word in range(words):
+        weights, entry = load_pair(panel + word * PANEL), rows + word * gap
         prefetch(ahead + word * pace)
         a = _accumulate(whole, a, entry, weights)
         b = _accumulate(whole, b, entry + size, weights)
@@ -127,9 +127,9 @@ def _multiply_block(
 
 
 @inlined
-def _store_products(scratch: Scratch, row: int, left: Lanes, right: Lanes) -> None:
-    store(scratch.products + row * PANEL, left)
-    store(scratch.products + row * PANEL + SPAN, right)
+def store_pair(at: Address, pair: Pair) -> None:
+    store(at, pair[0])
+    store(at + SPAN, pair[1])
 
 
 @inlined
@@ -139,17 +139,16 @@ def multiply(step: Step, scratch: Scratch, first: int, count: int, panel: int) -
     weights, pace = step.weights + panel * size * COLUMNS, PANEL * BLOCK // max(whole_blocks(count), BLOCK)
     ahead = weights + size * COLUMNS
     for top in range(first, first + count, BLOCK):
-        rows = scratch.packed + top * size
+        block = scratch.packed + top * size, size, WORD, size // WORD, weights, ahead, pace
         if step.units:
             units = load_pair(step.units + panel * PANEL)
-            for row, (left, right) in enumerate(_multiply_block(True, rows, size, weights, ahead, pace), top):
+            for row, (left, right) in enumerate(multiply_block(True, *block), top):
                 unit = load_one(scratch.row_units + row * WORD)
-                _store_products(
-                    scratch, row, from_integers(left) * units[0] * unit, from_integers(right) * units[1] * unit
-                )
+                pair = from_integers(left) * units[0] * unit, from_integers(right) * units[1] * unit
+                store_pair(scratch.products + row * PANEL, pair)
         else:
-            for row, (left, right) in enumerate(_multiply_block(False, rows, size, weights, ahead, pace), top):
-                _store_products(scratch, row, left, right)
+            for row, pair in enumerate(multiply_block(False, *block), top):
+                store_pair(scratch.products + row * PANEL, pair)
         ahead += size // WORD * pace
 
 

@@ -14,8 +14,9 @@ from onnx import helper
 
 from engine.errors import NetError
 from engine.jit import Array
-from nets.native.step import ACTIVATIONS, COPY, IDENTITY, MAXIMUM, MEAN, PRODUCT
-from nets.native.weights import Layer, Weights, padded_row
+from nets.graph import OWN_DOMAIN
+from nets.native.step import ACTIVATIONS, ATTEND, COPY, IDENTITY, MAXIMUM, MEAN, NORMALISE, PRODUCT, ROTATE
+from nets.native.weights import Layer, Weights, by_point, padded_row
 
 Attributes = Mapping[str, Any]
 _FOLDS: dict[str, Callable[..., Any]] = {"Add": np.add, "Sub": np.subtract, "Mul": np.multiply, "Sqrt": np.sqrt}
@@ -62,6 +63,9 @@ class Operation:
     activation: int = IDENTITY
     layer: Layer | None = None
     first_channel: int = 0  # of the target, for a COPY
+    window: int = 0  # the points in a norm, or the channels of values in a head
+    heads: int = 0
+    epsilon: float = 0
 
 
 @dataclass
@@ -86,6 +90,7 @@ class _Planner:
         self._readers = Counter(
             [*(name for node in graph.node for name in node.input), *(o.name for o in graph.output)]
         )
+        self._turns: dict[tuple[str, ...], Array] = {}  # queries and keys share theirs
         self._open = ""  # the output of the last operation, if it has one reader
 
     def _emit(self, kind: int, source: Tensor, target: Tensor, **parts: Any) -> Operation:
@@ -96,7 +101,7 @@ class _Planner:
         """The operation that made `name` if more can be joined to it, or else a new one that copies it."""
         if name == self._open:
             last = self.plan.operations[-1]
-            if last.kind != COPY and last.activation == IDENTITY and not (adding and last.addend is not None):
+            if last.kind not in (COPY, ATTEND) and last.activation == IDENTITY and not (adding and last.addend is not None):
                 return last
         tensor = view.tensor
         return self._emit(PRODUCT, tensor, Tensor(**vars(tensor)), factor=padded_row(np.ones(1), tensor.channels))
@@ -148,6 +153,27 @@ class _Planner:
             target.channels += view.tensor.channels
         return View(target, views[0].flat)
 
+    def _normalise(self, tensor: Tensor, axes: list[int], epsilon: float) -> View:
+        _require(axes in ([1], [1, *_ON_BOARD]), "this norm")
+        window = 1 if axes == [1] else tensor.points
+        return View(self._emit(NORMALISE, tensor, Tensor(**vars(tensor)), window=window, epsilon=epsilon).target)
+
+    def _rotate(self, view: View, names: tuple[str, ...], cosines: Array, sines: Array, partners: Array) -> View:
+        neighbours = np.array_equal(partners, np.arange(view.tensor.channels) ^ 1)
+        _require(neighbours and cosines.shape == sines.shape == view.shape, "this rotation")
+        if names not in self._turns:
+            self._turns[names] = by_point(np.concatenate([cosines, sines]))
+        return View(self._emit(ROTATE, view.tensor, Tensor(**vars(view.tensor)), factor=self._turns[names]).target)
+
+    def _attend(self, given: list[View | Array]) -> View:
+        match given:
+            case [View(queries), View(keys), View(values), np.ndarray() as count] if vars(queries) == vars(keys):
+                heads = int(count.item())
+                _require(queries.points == values.points > 1 and heads > 0, "this attention")
+                parts = {"factor": keys, "addend": values, "heads": heads, "window": values.channels // heads}
+                return View(self._emit(ATTEND, queries, Tensor(**vars(values)), **parts).target)
+        raise UnsupportedError("this attention")
+
     def _apply(self, node: onnx.NodeProto, view: View, constants: list[Array], attributes: Attributes) -> View | Array:
         """An operator on one tensor."""
         kind, tensor = node.op_type, view.tensor
@@ -157,9 +183,13 @@ class _Planner:
             operation = self._extend(node.input[0], view, adding=False)
             operation.activation = ACTIVATIONS.index(kind)
             return View(operation.target, view.flat)
+        if kind == "Rotate":
+            return self._rotate(view, tuple(node.input[1:]), *constants)
         if kind == "Shape":
             return np.array(view.shape[attributes.get("start", 0) : attributes.get("end")])
         axes = constants[0].tolist() if constants else attributes.get("axes")
+        if kind == "RmsNorm":
+            return self._normalise(tensor, axes or [], attributes["epsilon"])
         if kind in ("ReduceMean", "ReduceMax") and axes == _ON_BOARD:
             pooled = self._emit(MEAN if kind == "ReduceMean" else MAXIMUM, tensor, Tensor(tensor.channels)).target
             return View(pooled, not attributes.get("keepdims", 1))
@@ -177,6 +207,8 @@ class _Planner:
             return _fold(kind, constants, attributes)
         if kind in ("Add", "Mul"):
             return self._combine(node)
+        if kind == "Attend":
+            return self._attend(given)
         if kind == "Concat":
             return self._concatenate(given, attributes)
         _require(isinstance(given[0], View) and len(constants) == len(given) - 1, f"this {kind}")
@@ -184,7 +216,7 @@ class _Planner:
         return self._apply(node, given[0], constants, attributes)
 
     def add(self, node: onnx.NodeProto) -> None:
-        _require(len(node.output) == 1 and not node.domain, f"the operator {node.op_type}")
+        _require(len(node.output) == 1 and node.domain in ("", OWN_DOMAIN), f"the operator {node.op_type}")
         before = len(self.plan.operations)
         self.values[node.output[0]] = value = self._evaluate(node)
         computed = len(self.plan.operations) > before or node.op_type in ("Add", *ACTIVATIONS)
@@ -197,6 +229,9 @@ def _fold(kind: str, constants: list[Array], attributes: Attributes) -> Array:
         return constants[0].astype(helper.tensor_dtype_to_np_dtype(attributes["to"]))
     if kind == "ReduceProd" and len(constants) == 1 and constants[0].ndim == 1:
         return np.array(constants[0].prod(keepdims=bool(attributes.get("keepdims", 1))))
+    if kind == "Slice" and [constant.size for constant in constants[1:]] == [1, 1, 1]:
+        start, end, axis = (constant.item() for constant in constants[1:])
+        return constants[0].take(range(constants[0].shape[axis])[start:end], axis)
     _require(kind in _FOLDS, f"the operator {kind}")
     return np.array(_FOLDS[kind](*constants))
 

@@ -1,5 +1,6 @@
 """A plan with memory of its own, ready for one thread to run."""
 
+import math
 from collections import defaultdict
 
 import numpy as np
@@ -20,6 +21,11 @@ def _zeros(*shape: int) -> Floats:
     return aligned(np.zeros(shape, np.float32))
 
 
+def _tensor_memory(*shape: int) -> Floats:
+    """A block's rows may be read past the last point."""
+    return _zeros(math.prod(shape) + BLOCK * shape[-1])[: math.prod(shape)].reshape(shape)
+
+
 def _reads(operation: Operation) -> set[Tensor]:
     return {part for part in (operation.source, operation.factor, operation.addend) if isinstance(part, Tensor)}
 
@@ -32,12 +38,12 @@ def _allocate(plan: Plan, boards: int) -> dict[Tensor, Floats]:
     """A tensor takes the memory of the last one of its shape that is done with, which is still in the cache."""
     kept = {*plan.inputs.values(), *(view.tensor for view in plan.outputs.values())}
     last_read = {tensor: index for index, operation in enumerate(plan.operations) for tensor in _reads(operation)}
-    memory = {tensor: _zeros(boards, tensor.points, padded(tensor.channels)) for tensor in kept}
+    memory = {tensor: _tensor_memory(boards, tensor.points, padded(tensor.channels)) for tensor in kept}
     free: dict[tuple[int, ...], list[Floats]] = defaultdict(list)
     for index, operation in enumerate(plan.operations):
         if (target := operation.target) not in memory:
             shape = boards, target.points, padded(target.channels)
-            memory[target] = free[shape].pop() if free[shape] else _zeros(*shape)
+            memory[target] = free[shape].pop() if free[shape] else _tensor_memory(*shape)
         for tensor in _reads(operation) - kept:
             if last_read[tensor] == index:
                 free[memory[tensor].shape].append(memory[tensor])
@@ -87,6 +93,8 @@ class Program:
         operand.address = array.ctypes.data
         if isinstance(part, Tensor):
             operand.stride, operand.pitch = array.strides[0], array.strides[1] if part.points > 1 else 0
+        elif array.ndim > 1:
+            operand.pitch = array.strides[0]
 
     def _write(self, step: Step, operation: Operation) -> None:
         source, layer = operation.source, operation.layer
@@ -99,6 +107,7 @@ class Program:
         for name in ("source", "factor", "addend", "target"):
             self._point(getattr(step, name), getattr(operation, name))
         step.target.address += operation.first_channel * WORD
+        step.window, step.heads, step.epsilon = operation.window, operation.heads, operation.epsilon
         if layer:
             step.window, step.weights, step.bias = layer.window, layer.weights.ctypes.data, layer.bias.ctypes.data
             step.units = 0 if layer.units is None else layer.units.ctypes.data

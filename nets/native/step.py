@@ -8,9 +8,9 @@ import numpy as np
 from engine.jit import Record, field, inlined
 from nets.native.lanes import Address, Lanes, at_least, exp, load, spread, store
 
-WINOGRAD, POINTWISE, SPARSE, PRODUCT, MEAN, MAXIMUM, COPY = range(7)
-ACTIVATIONS = ("Identity", "Relu", "Sigmoid", "Mish")
-IDENTITY, RELU, SIGMOID, MISH = range(len(ACTIVATIONS))
+WINOGRAD, POINTWISE, SPARSE, PRODUCT, MEAN, MAXIMUM, COPY, NORMALISE, ROTATE, ATTEND = range(10)
+ACTIVATIONS = ("Identity", "Relu", "Sigmoid", "Mish", "Silu")
+IDENTITY, RELU, SIGMOID, MISH, SILU = range(len(ACTIVATIONS))
 
 
 class Operand(Record):
@@ -38,6 +38,8 @@ class Step(Record):
     units: Address = field(np.int64)  # what 1 stands for in whole weights; 0 if they are floats
     repacks: bool = field(np.bool_)  # unless the last convolution has left the same source packed
     window: int = field(np.int64)  # the side of a convolution's kernel
+    heads: int = field(np.int64)
+    epsilon: float = field(np.float32)
 
 
 class Scratch(Record):
@@ -64,6 +66,8 @@ def _activate(activation: int, x: Lanes) -> Lanes:
     growth = exp(x)
     if activation == SIGMOID:
         return growth / (growth + 1.0)
+    if activation == SILU:
+        return x * (growth / (growth + 1.0))
     rise = growth * (growth + 2.0)  # tanh(softplus x) is rise / (rise + 2)
     return x * (rise / (rise + 2.0))
 

@@ -31,6 +31,13 @@ def padded_row(values: Array, channels: int) -> Floats:
     return aligned(row)
 
 
+def by_point(maps: Array) -> Floats:
+    """From [n, C, Y, X] to [point, n, channel], with the channels padded."""
+    count, channels = maps.shape[:2]
+    points = maps.reshape(count, channels, -1).transpose(2, 0, 1).astype(np.float32)
+    return aligned(np.pad(points, ((0, 0), (0, 0), (0, padded(channels) - channels))))
+
+
 class Weights:
     def __init__(self, graph: onnx.GraphProto, whole: bool) -> None:
         self.constants: dict[str, Array] = {tensor.name: numpy_helper.to_array(tensor) for tensor in graph.initializer}
