@@ -4,6 +4,7 @@ import argparse
 import io
 import sys
 from collections.abc import Sequence
+from pathlib import Path
 from typing import NoReturn
 
 from configs import GAMES, load_settings, preset_names
@@ -20,6 +21,8 @@ FLAGS = {
     "device": ("NAME", ", ".join(choices_of("device"))),
     "precision": ("NAME", ", ".join(choices_of("precision"))),
     "seed": ("N", "with one thread, makes a search repeat exactly"),
+    "strength": ("N", "of its play, from 1 for a beginner to 10, the default"),
+    "encoding": ("NAME", "of records that are not UTF-8 and do not say so: gbk, big5, euc-kr, shift_jis, ..."),
 }
 MATCH_FLAGS = {
     "games": ("N", "for each pairing; 100 by default"),
@@ -88,6 +91,32 @@ def _add_engine_options(parser: argparse.ArgumentParser, suffix: str) -> None:
         options.add_argument(f"--{name}", dest=name + suffix, action="append", default=[], metavar=kind, help=text)
 
 
+def _add_katago_options(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument_group("KataGo's options, so that only the program's path has to change").add_argument
+    add("-model", dest="net", metavar="FILE", default=argparse.SUPPRESS, help="as --net")
+    add("-config", dest="katago_configs", metavar="FILE", action="append", help="a .cfg file")
+    add("-override-config", dest="katago_overrides", metavar="KEY=VALUE,...", action="append")
+    add("-override-version", metavar="TEXT", help="what GTP's version command reports")
+    add("-analysis-threads", metavar="N", help="positions searched at once")
+    add("-quit-without-waiting", action="store_true", help="drop the open queries when input ends")
+    add("-human-model", metavar="FILE", help="not supported, and ignored")
+
+
+def _add_net_commands(parser: argparse.ArgumentParser) -> None:
+    parser.set_defaults(run=_net)
+    add = parser.add_subparsers(title="commands", metavar="COMMAND", dest="action", required=True).add_parser
+    pull = add("pull", help="download one of KataGo's nets")
+    pull.add_argument("name", metavar="NAME", help="one that `net list` shows, or any kata1-... in full")
+    pull.add_argument("--from", dest="site", metavar="URL", help="a mirror's folder")
+    pull.add_argument("--sha256", metavar="HEX", help="the checksum to expect")
+    convert = add("convert", help="write a Go net as the ONNX file that KataGo reads")
+    convert.add_argument("name", metavar="FILE|NAME")
+    convert.add_argument("--size", metavar="N|WxH", default="19", help="of the board that it is for; 19 by default")
+    convert.add_argument("--out", metavar="FILE")
+    add("info", help="describe a net").add_argument("name", metavar="FILE|NAME")
+    add("list", help="show the nets that are here, and those that can be pulled")
+
+
 def _parser() -> argparse.ArgumentParser:
     parser = _Parser(
         prog="xianshou",
@@ -105,13 +134,18 @@ def _parser() -> argparse.ArgumentParser:
         _add_engine_options(subparser, "_after")
         return subparser
 
-    command("gtp", "play and analyse Go over GTP", _serve)
+    _add_katago_options(command("gtp", "play and analyse Go over GTP", _serve))
     command("ucci", "play and analyse Xiangqi over UCCI", _serve)
     command("uci", "play and analyse Xiangqi over UCI", _serve)
+    _add_katago_options(command("analysis", "analyse Go over KataGo's JSON protocol, as KaTrain needs", _analysis))
+    review = command("review", "find a game's turning points, and write an annotated record and a page", _review)
+    review.add_argument("record", metavar="GAME", type=Path, help="SGF, GIB or NGF for Go, or PGN for Xiangqi")
+    review.add_argument("--seconds", metavar="S", help="for each position; 0.5 unless there is a limit on visits")
+    review.add_argument("--out", metavar="FOLDER", type=Path, help="by default the record's own")
+    _add_net_commands(commands.add_parser("net", help="get, convert and describe nets"))
     play = command("play", "play against the engine in this terminal", _play)
     play.add_argument("game", choices=GAMES, type=str.lower)
     play.add_argument("--side", help="yours: black or white in Go, red or black in Xiangqi; by default the first")
-    play.add_argument("--strength", metavar="N", default="10", help="from 1 to 10, the default")
     play.add_argument("--size", metavar="N|WxH", help="of the Go board; by default 19, and 9 with --net none")
     play.add_argument("--handicap", metavar="N", type=int, default=0, help="Black's stones, or 1 to 4 in Xiangqi")
     play.add_argument("--load", metavar="FILE", help="go on with a saved game")
@@ -151,6 +185,38 @@ def _serve(settings: dict[str, Settings], arguments: argparse.Namespace) -> None
     from protocols.gtp.server import Server as GoServer
 
     GoServer(settings["go"], console).run()
+
+
+def _analysis(settings: dict[str, Settings], arguments: argparse.Namespace) -> None:
+    console = Console.standard()
+    from protocols.analysis.server import Server
+    from protocols.logs import start_logs
+
+    start_logs(settings["go"])
+    Server(settings["go"], console).run(patient=not arguments.quit_without_waiting)
+
+
+def _review(settings: dict[str, Settings], arguments: argparse.Namespace) -> None:
+    from protocols.review.run import review
+
+    limited = {game: own.changed(_given(arguments, "seconds")) for game, own in settings.items()}
+    review(arguments.record, arguments.out, limited)
+
+
+def _net(settings: dict[str, Settings], arguments: argparse.Namespace) -> None:
+    from protocols import net_commands
+    from protocols.logs import start_logs
+
+    start_logs(settings["go"])
+    match arguments.action:
+        case "pull":
+            net_commands.pull_net(arguments.name, arguments.site, arguments.sha256)
+        case "convert":
+            net_commands.convert_net(arguments.name, arguments.out, arguments.size)
+        case "info":
+            net_commands.describe_net(arguments.name)
+        case _:
+            net_commands.list_nets()
 
 
 def _play(settings: dict[str, Settings], arguments: argparse.Namespace) -> None:
@@ -209,17 +275,35 @@ def _train(settings: dict[str, Settings], arguments: argparse.Namespace) -> None
     train(recipe)
 
 
+def _from_katago(arguments: argparse.Namespace) -> list[str]:
+    """KataGo's options, as assignments to our settings."""
+    if arguments.command not in ("gtp", "analysis"):
+        return []
+    from configs.katago import GTP_IDENTITY, read_launch
+
+    configs, overrides = arguments.katago_configs or [], arguments.katago_overrides or []
+    flags = {"numAnalysisThreads": arguments.analysis_threads, "version": arguments.override_version}
+    changes, ignored = read_launch(configs, [*overrides, *(f"{key}={text}" for key, text in flags.items() if text)])
+    if arguments.command == "gtp" and changes.get("perspective", "sidetomove") != "sidetomove":
+        ignored.append("reportAnalysisWinratesAs")
+    if ignored := ignored + ["-human-model"] * bool(arguments.human_model):
+        print(f"xianshou: warning: not supported, and ignored: {', '.join(ignored)}", file=sys.stderr, flush=True)
+    changes = {**GTP_IDENTITY, **changes} if configs else changes
+    return [f"go.{name}={'default' if value is None else value}" for name, value in changes.items()]
+
+
 def main(words: Sequence[str] | None = None) -> None:
     arguments = _parser().parse_args(words)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # a name may be in a script that a pipe's encoding lacks
     flags = {name: getattr(arguments, name) for name in FLAGS if name in arguments}
     try:
-        settings = load_settings(arguments.config + arguments.config_after, arguments.set + arguments.set_after, flags)
+        assignments = _from_katago(arguments) + arguments.set + arguments.set_after
+        settings = load_settings(arguments.config + arguments.config_after, assignments, flags)
         arguments.run(settings, arguments)
     except XianshouError as error:
         sys.stdout.flush()
-        leave(1, str(error))
+        leave(1, "error: " * (arguments.command == "analysis") + str(error))  # KaTrain shows only such lines
     except KeyboardInterrupt:
         leave(130)
 

@@ -3,11 +3,12 @@
 import math
 import random
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Container, Sequence
 from typing import Generic
 
 from engine.clock import Budget
 from engine.evaluator import Evaluator, P
+from engine.levels import CONSIDERED, LEVELS, PLAYOUTS_PER_VISIT
 from engine.search.report import Report
 from engine.search.search import Limits, Search
 from engine.search.tree import Restriction, Tree
@@ -28,6 +29,7 @@ class Engine(Generic[P]):
         self.settings = settings
         self.evaluator = evaluator
         self.tree = Tree(settings.tree_mb, evaluator.guided, evaluator.width)
+        self._dice = random.Random(seed_of(settings))
         self._hire(settings.thread_count)
 
     def _hire(self, threads: int) -> None:
@@ -83,3 +85,21 @@ class Engine(Generic[P]):
         finally:
             search.finish()
         return search.report(least=least)
+
+    def play(
+        self,
+        position: P,
+        limits: Limits,
+        watch: Watcher | None = None,
+        restrictions: Sequence[Restriction] = (),
+        least: int = 1,
+        exact: Container[int] = (),
+    ) -> Report:
+        """`think`, at the settings' strength. An `exact` move comes first only if it is the best."""
+        if not (level := LEVELS.get(self.settings.strength)):
+            return self.think(position, limits, watch, restrictions, least)
+        self.tree.clear()  # pondering and analysis must not strengthen it
+        limits.allow(level.visits * (1 if self.evaluator.guided else PLAYOUTS_PER_VISIT))
+        return level.choose(
+            self.think(position, limits, watch, restrictions, max(least, CONSIDERED)), self._dice, exact
+        )

@@ -1,12 +1,20 @@
 """Reading and writing the files of games."""
 
+import codecs
 import os
+import re
 from contextlib import suppress
 from pathlib import Path
 
-from engine.errors import InputError
+from engine.errors import EncodingError, InputError
 
 MAX_BYTES = 16 << 20
+SUPERSETS = {
+    "utf-8": "utf-8-sig",
+    "gb2312": "gb18030",
+    "euc_kr": "cp949",
+    "shift_jis": "cp932",
+}  # as files use the names
 
 
 def read_record(path: Path) -> bytes:
@@ -18,6 +26,24 @@ def read_record(path: Path) -> bytes:
     if len(data) > MAX_BYTES:
         raise InputError(f"a record may be {MAX_BYTES >> 20} MB at most")
     return data
+
+
+def is_encoding(name: str) -> bool:
+    try:
+        return bool("A".encode(name)) and codecs.lookup(name).name not in ("idna", "punycode")  # those are quadratic
+    except (LookupError, ValueError):
+        return False
+
+
+def text_of(record: bytes, encoding: str | None) -> str:
+    """With its lines ended by LF."""
+    name = codecs.lookup(encoding or "utf-8").name
+    try:
+        return re.sub(r"\r\n?", "\n", record.decode(SUPERSETS.get(name, name)))
+    except UnicodeError:
+        raise EncodingError(
+            f"it is not {name.upper()} text; name its encoding with --encoding, such as gbk, big5, euc-kr or shift_jis"
+        ) from None
 
 
 def read_text(path: Path) -> str:

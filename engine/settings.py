@@ -11,10 +11,12 @@ from msgspec import Meta
 from engine import __version__
 from engine.errors import InputError
 from engine.games.go.rules import parse_rules
+from engine.records import is_encoding
 
 DEFAULT_SECONDS = 5.0  # for a move, when no clock, `seconds` or `visits` limits it
 MOST_DEFAULT_THREADS = 8
 MAX_KOMI = 400
+STRONGEST = 10
 OneLine = Annotated[str, Meta(pattern=r"\A[^\x00-\x1f\x7f]+\Z", max_length=200)]
 BackupRule = Literal[
     "mean",
@@ -51,6 +53,7 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True):
     wide_root: Annotated[float, Meta(ge=0, le=5)] = 0.0
     tree_mb: Annotated[int, Meta(ge=1, le=262_144)] = 1024
 
+    strength: Annotated[int, Meta(ge=1, le=STRONGEST)] = STRONGEST
     visits: Annotated[int, Meta(ge=1, le=2**62)] | None = None
     seconds: Annotated[float, Meta(ge=0, le=1e30)] | None = None
     lag: Annotated[float, Meta(ge=0, le=60)] = 0.2
@@ -63,6 +66,8 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True):
     komi: Annotated[float, Meta(ge=-MAX_KOMI, le=MAX_KOMI)] = 7.5
     advantage: Annotated[float, Meta(ge=-3, le=3)] = 0.0
     chat: bool = False
+    perspective: Literal["sidetomove", "black", "white"] = "sidetomove"
+    queries: Annotated[int, Meta(ge=1, le=16_384)] | None = None
 
     lines: Annotated[int, Meta(ge=1, le=128)] = 1
     move_limit: Annotated[int, Meta(ge=2, le=10_000)] = 120
@@ -70,6 +75,7 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True):
 
     name: OneLine = "Xianshou"
     version: OneLine = __version__
+    encoding: OneLine | None = None
     log_level: Literal["debug", "info", "warning", "error"] = "info"
     log_file: str | None = None
 
@@ -117,10 +123,12 @@ def _checked(name: str, value: object) -> object:
     try:
         checked = msgspec.convert(value if name in _FREE_TEXT else word, field.type, strict=False)
     except msgspec.ValidationError as error:
-        choices = choices_of(name)
+        choices = choices_of(name) or (f"1 to {STRONGEST}",) * (name == "strength")
         raise InputError(f"bad {name} {value!r}: {'choose from ' + ', '.join(choices) if choices else error}") from None
     if name == "rules":
         parse_rules(checked)
+    if name == "encoding" and checked and not is_encoding(checked):
+        raise InputError(f"unknown encoding {value!r}; some are utf-8, gbk, big5, euc-kr, shift_jis and latin-1")
     if name == "komi" and checked * 2 % 1:
         raise InputError(f"bad komi {value!r}: it must be a whole or half point")
     return checked

@@ -4,12 +4,10 @@ from typing import Any
 
 from engine.evaluator import Evaluator, Position
 from engine.search.leaf import Leaf
-from engine.search.tree import Tree
+from engine.search.tree import Tree, megabytes_for
 from engine.settings import Settings
 from nets.evaluator import Job, NetEvaluator
 from nets.runner import CPU_BATCH, CPU_VISITS_PER_LEAF
-
-TREE_BYTES_PER_VISIT = 2048
 
 
 class Thinker:
@@ -17,7 +15,7 @@ class Thinker:
 
     def __init__(self, settings: Settings, evaluator: Evaluator[Any], stream: int) -> None:
         self.settings, self._visits = settings, settings.visits or 1
-        megabytes = min(settings.tree_mb, 1 + (self._visits * TREE_BYTES_PER_VISIT >> 20))
+        megabytes = min(settings.tree_mb, megabytes_for(self._visits))
         self.tree, self._worker = Tree(megabytes, evaluator.guided, evaluator.width), evaluator.worker(stream)
         self._batch, self._visits_per_leaf = evaluator.batch_size, evaluator.visits_per_leaf
         if isinstance(evaluator, NetEvaluator):

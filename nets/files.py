@@ -13,6 +13,7 @@ from loguru import logger
 
 from engine.errors import NetError
 from engine.folders import named_nets
+from nets.catalogue import CATALOGUE
 from nets.katago.convert import convert
 from nets.store import remembered
 
@@ -40,9 +41,17 @@ def facts_of(model: onnx.ModelProto) -> dict[str, str]:
     return {entry.key: entry.value for entry in model.metadata_props}
 
 
+def game_of(model: onnx.ModelProto) -> str | None:
+    return next((TELLTALES[given.name] for given in model.graph.input if given.name in TELLTALES), None)
+
+
+def sha256_of(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
 def check_game(model: onnx.ModelProto, game: str) -> None:
-    known = (TELLTALES[given.name] for given in model.graph.input if given.name in TELLTALES)
-    if (found := next(known, game)) != game:
+    if (found := game_of(model) or game) != game:
         raise NetError(f"it is a {found.capitalize()} net")
 
 
@@ -52,11 +61,14 @@ def built_in(game: str) -> Path:
 
 def find_net(given: str) -> Path:
     """A file, or the name of one in the user's folder of nets."""
-    named = (named_nets() / f"{given}{suffix}" for suffix in ("", *KATAGO_SUFFIXES, *ONNX_SUFFIXES))
+    published = CATALOGUE.get(given.lower())
+    names = (given, published.name if published else given.lower())
+    named = (named_nets() / f"{name}{suffix}" for name in names for suffix in ("", *KATAGO_SUFFIXES, *ONNX_SUFFIXES))
     try:
         return next(path for path in (Path(given).expanduser(), *named) if path.is_file())
     except (StopIteration, OSError, ValueError, RuntimeError):
-        raise NetError(f"net {given}: no such file, and no net of that name in {named_nets()}") from None
+        hint = f"; get it with: xianshou net pull {given}" if published else ""
+        raise NetError(f"net {given}: no such file, and no net of that name in {named_nets()}{hint}") from None
 
 
 def _contents(path: Path) -> bytes:
@@ -83,8 +95,7 @@ def read_net(path: Path) -> NetFile:
     if not is_onnx and not path.name.lower().endswith((*KATAGO_SUFFIXES, ".gz")):
         raise NetError("its name must end in .bin.gz, .txt.gz or .onnx")
     try:
-        with path.open("rb") as file:
-            digest = hashlib.file_digest(file, "sha256").hexdigest()[:24]
+        digest = sha256_of(path)[:24]
         return NetFile(
             path.name, digest, _contents(path) if is_onnx else remembered(f"{digest}-fp32", lambda: _convert(path))
         )

@@ -1,6 +1,7 @@
 import os
 import shutil
 import signal
+import subprocess
 import sys
 from pathlib import Path
 
@@ -19,6 +20,11 @@ XIANSHOU = [sys.executable, str(ROOT / "main.py")]
 def heed():
     """A child of a background job would inherit its deafness to Ctrl-C."""
     signal.signal(signal.SIGINT, signal.SIG_DFL)
+
+
+def run(*words, **more):
+    """Our program, to its end."""
+    return subprocess.run([*XIANSHOU, *map(str, words)], capture_output=True, encoding="utf-8", timeout=600, **more)
 
 
 def peer(path, name):

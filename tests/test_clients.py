@@ -5,11 +5,14 @@ import os
 import re
 import shutil
 import subprocess
+import sys
 from pathlib import Path
 
 import pytest
 
+from engine.games.go.sgf import write_game
 from lab.gtp_client import GtpClient
+from nets.go.samples import sample_games
 from tests.conftest import PEERS, XIANSHOU, peer
 
 
@@ -44,3 +47,18 @@ def test_a_game_with_gnu_go_ends_with_the_same_count(strong, gnugo_program, rule
         assert set(strong.ask("final_status_list dead").split()) == set(gnugo.ask("final_status_list dead").split())
         assert strong.ask("final_score") == gnugo.ask("final_score")
         assert strong.ask("final_score").startswith("B+")
+
+
+def test_katrain_analyses_a_whole_game_while_it_ponders(tmp_path):
+    """With its own launch flags, its own config and its transformer net: only the program's path is ours."""
+    python = peer(PEERS / "katrain/bin/python", "KaTrain")
+    game = next(game for game in sample_games() if game.setup.width == 9)
+    (record := tmp_path / "game.sgf").write_text(write_game(game))
+    command = [python, Path(__file__).with_name("katrain_client.py"), Path(sys.executable).with_name("xianshou")]
+    environment = os.environ | {"HOME": str(tmp_path), "KIVY_NO_ARGS": "1"}
+    ended = subprocess.run([*command, record, "4"], env=environment, capture_output=True, text=True, timeout=800)
+    assert ended.returncode == 0, ended.stderr
+    seen = json.loads(ended.stdout.splitlines()[-1])
+    assert (seen["complaints"], seen["pondered"], len(seen["nodes"])) == ([], [True, False], len(game.moves) + 1)
+    for visits, winrate, policy, ownership, candidates in seen["nodes"]:
+        assert (visits, policy, ownership) == (4, 82, 81) and 0 <= winrate <= 1 and candidates

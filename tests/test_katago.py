@@ -1,6 +1,8 @@
 """KataGo itself as the oracle for inputs, weight files and outputs."""
 
+import json
 from itertools import islice
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -29,6 +31,14 @@ def test_every_version_of_the_weight_file(katago, tmp_path, version):
     net = write_net(tmp_path / ("tiny.txt.gz" if version % 3 == 0 else "tiny.bin.gz"), version)
     with Gtp("--net", net, "--precision", "fp32") as ours, katago(net) as theirs:
         assert_agreement(list(islice(compare(ours, theirs, boards=((7, 7), (5, 8))), 60)))
+
+
+@pytest.mark.parametrize("case", json.loads((Path(__file__).parent / "data/transformer-outputs.json").read_text()))
+def test_transformers_give_what_was_recorded_from_katago_1_17_2(tmp_path, case):
+    net = write_net(tmp_path / "tiny.bin.gz", 17, whole_board_norm=case["whole_board_norm"])
+    with Gtp("--net", net, "--precision", "fp32") as ours:
+        found = Raw.read(ours.run(f"{case['script']}; kata-raw-nn 5"))
+    assert_agreement([(found, Raw.read("\n".join(case["reply"])))])
 
 
 def test_named_rules_and_all_symmetries(katago, tiny_net):

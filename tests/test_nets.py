@@ -30,7 +30,7 @@ from nets.trial import by_worth, compare, hold_trial
 from tests.tiny_nets import net_bytes, write_net
 
 
-@pytest.fixture(scope="module", params=[14, 15], ids=["relu", "mish"])
+@pytest.fixture(scope="module", params=[14, 15, 17], ids=["relu", "mish", "transformer"])
 def net(request, tmp_path_factory):
     return read_net(write_net(tmp_path_factory.mktemp("nets") / "tiny.bin.gz", request.param))
 
@@ -86,7 +86,8 @@ def test_fp16_is_close_to_fp32(net):
 def test_int8_is_close_to_fp32(net):
     ranges = quantise.calibrate(net.graph, [sample.feed for sample in samples(read_contract(net.model), 0)])
     graph = quantise.to_int8(net.graph, ranges, weight_bits=7)
-    assert sum(node.op_type == "QLinearConv" for node in onnx.load_from_string(graph).graph.node) == 13
+    convolutions = sum(node.op_type == "QLinearConv" for node in onnx.load_from_string(graph).graph.node)
+    assert convolutions == (28 if read_contract(net.model).version == 17 else 13)
     errors = errors_of(SessionRunner(open_session(graph)), net)
     assert 0 < errors.policy < 0.02 and errors.winrate < 0.01
 
@@ -178,15 +179,16 @@ def test_text_and_binary_files_give_the_same_graph():
     assert convert(net_bytes(15)) == convert(text) == convert(b"\xef\xbb\xbf" + text.replace(b"\n", b"\r\n\r\n"))
 
 
-def test_a_cut_or_damaged_weight_file_is_refused_by_name():
-    data = net_bytes(15)
+@pytest.mark.parametrize("version", [15, 17])
+def test_a_cut_or_damaged_weight_file_is_refused_by_name(version):
+    data = net_bytes(version)
     for length in np.random.default_rng(0).integers(0, len(data) - 2, 60):
         with pytest.raises(NetError):
             convert(data[:length])
     for old, new, cause in (
-        (b"tiny\n15", b"tiny\n17", "version 17"),
-        (b"gpool_block", b"transformer_ffn_block", "transformer"),
-        (b"ACTIVATION_MISH", b"ACTIVATION_WISH", "activation"),
+        (b"tiny\n%d" % version, b"tiny\n18", "version 18"),
+        (b"gpool_block", b"dilated_block", "bad block"),
+        (b"ACTIVATION_", b"ACTIVATION_W", "activation"),
         (b"\n22\n19\n", b"\n23\n19\n", "22 planes"),
     ):
         with pytest.raises(NetError, match=cause):

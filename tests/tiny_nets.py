@@ -29,7 +29,8 @@ class _Writer:
         self.floats(side * side * inputs * outputs, (side * side * inputs) ** -0.5)
 
     def activation(self):
-        self.words("act", *["ACTIVATION_MISH" if self.version % 2 else "ACTIVATION_RELU"] * (self.version >= 11))
+        kind = "SILU" if self.version == 17 else "MISH" if self.version % 2 else "RELU"
+        self.words("act", *[f"ACTIVATION_{kind}"] * (self.version >= 11))
 
     def norm(self, channels):
         self.words("norm", channels, 0.001, 1, 1)
@@ -51,6 +52,29 @@ class _Writer:
         self.matrix(3 * POOLED, outputs)
         self.norm(outputs)
 
+    def rms_norm(self, channels):
+        self.words("norm", channels, 1e-6)
+        self.floats(channels, 0.1, 1)
+
+    def attention(self, channels, heads, groups, depth, value_depth, rotation):
+        self.words("transformer_attention_block", "block", heads, groups, depth, value_depth)
+        self.words(int(bool(rotation)), int(rotation == "learned"))
+        self.rms_norm(channels)
+        for outputs in (heads * depth, groups * depth, groups * value_depth):
+            self.matrix(channels, outputs)
+        self.matrix(heads * value_depth, channels)
+        if rotation == "learned":
+            self.words("frequencies", groups, depth // 2, 2)
+            self.floats(groups * depth, 0.7)
+        elif rotation:
+            self.words("theta", 100.0)
+
+    def feed_forward(self, channels):
+        self.words("transformer_ffn_block", "block", channels, 40, 1)
+        self.rms_norm(channels)
+        for shape in ((channels, 40), (channels, 40), (40, channels)):
+            self.matrix(*shape)
+
     def block(self, kind, channels):
         self.words(kind, "block")
         if kind == "nested_bottleneck_block":
@@ -68,14 +92,14 @@ class _Writer:
 
     def heads(self):
         policies = 4 if self.version >= 16 else 2 if self.version >= 12 else 1
-        self.words("policy")
+        self.words("policy", *[policies, 0, 0, 0] * (self.version >= 17))
         self.pooling(1, TRUNK, HEAD)
         self.conv(1, HEAD, policies)
         if self.version >= 15:
             self.matrix(3 * POOLED, HEAD, bias=True)
             self.activation()
         self.matrix(HEAD if self.version >= 15 else 3 * POOLED, policies)
-        self.words("value")
+        self.words("value", *[0, 0, 0] * (self.version >= 17))
         self.conv(1, TRUNK, HEAD)
         self.norm(HEAD)
         self.matrix(3 * HEAD, MID, bias=True)
@@ -85,22 +109,34 @@ class _Writer:
         self.conv(1, HEAD, 1)
 
 
-def net_bytes(version, binary=True):
+def net_bytes(version, binary=True, whole_board_norm=True):
+    """Version 17 adds every kind of transformer block, and ends its trunk with an RMS norm."""
     net = _Writer(version, binary)
     kinds = ("ordinary_block", "gpool_block", "nested_bottleneck_block")
     net.words("tiny", version, 22, 19, *[20, 18, 22, 19, 40, 0.25, 150] * (version >= 13), *[0] * 8 * (version >= 15))
-    net.words("trunk", len(kinds), TRUNK, MID, MID, MID, POOLED, *[0] * 6 * (version >= 15))
+    attends = version >= 17
+    net.words("trunk", len(kinds) + 4 * attends, TRUNK, MID, MID, MID, POOLED)
+    net.words(*[int(attends), 0, 0, 0, 0, 0] * (version >= 15))
     net.conv(5, 22, TRUNK)
     net.matrix(19, TRUNK)
     for kind in kinds:
         net.block(kind, TRUNK)
-    net.norm(TRUNK)
+    if attends:
+        for shape in ((4, 2, 10, 7, "learned"), (2, 2, 6, 20, "fixed"), (3, 1, 5, 5, None)):
+            net.attention(TRUNK, *shape)
+        net.feed_forward(TRUNK)
+        net.words("norm", TRUNK, 1e-5, int(whole_board_norm), 0)
+        for centre in (1, 0):
+            net.floats(TRUNK, 0.1, centre)
+        net.activation()
+    else:
+        net.norm(TRUNK)
     net.heads()
     return b"".join(net.parts)
 
 
-def write_net(path, version):
-    path.write_bytes(gzip.compress(net_bytes(version, ".bin" in path.suffixes), mtime=0))
+def write_net(path, version, **options):
+    path.write_bytes(gzip.compress(net_bytes(version, ".bin" in path.suffixes, **options), mtime=0))
     return path
 
 

@@ -28,6 +28,10 @@ class Appraisal:
     mate: int  # the plies to a proven end, negative if it is a loss; 0 if none is proven
     ownership: Floats  # empty if the evaluator gives none
 
+    @property
+    def utility_lcb(self) -> float:
+        return self.utility - 2 * (self.winrate - self.lcb)
+
 
 @dataclass(frozen=True)
 class Candidate(Appraisal):

@@ -25,6 +25,10 @@ class Limits:
     playouts: int | None = None  # the visits that this search may add
     usual: tuple[float, float] | None = None  # the start and length of a usual move, where the clock allows others
 
+    def allow(self, playouts: int) -> None:
+        """No more than so many."""
+        self.playouts = playouts if self.playouts is None else min(self.playouts, playouts)
+
 
 class Search:
     def __init__(self, tree: Tree, evaluator: Evaluator[Any], workers: Sequence[Worker[Any]], limits: Limits) -> None:

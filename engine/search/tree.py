@@ -14,6 +14,7 @@ from engine.search.report import Report, read_report
 from engine.settings import Settings
 
 MOVE_CODES = 1 << 15
+BYTES_PER_VISIT = 2048
 CENTRE_DRIFT = 1.0  # in score scales; past this the narrow score curve is too flat to steer by
 
 
@@ -25,6 +26,16 @@ class Restriction:
     moves: frozenset[int]
     allow: bool
     depth: int = 1
+
+
+def leave_a_move(restrictions: Sequence[Restriction], player: int, moves: Sequence[int]) -> bool:
+    ours = [restriction for restriction in restrictions if restriction.player == player]
+    return any(all((move in only.moves) == only.allow for only in ours) for move in moves)
+
+
+def megabytes_for(visits: int) -> int:
+    """Enough that a tree of so many visits is never pruned."""
+    return 1 + (visits * BYTES_PER_VISIT >> 20)
 
 
 def _closed_until(restrictions: Sequence[Restriction]) -> np.ndarray:

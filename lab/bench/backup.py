@@ -22,8 +22,8 @@ from lab.match.boards import BOARDS, new_board
 from lab.match.openings import Opening, new_openings, read_openings
 from lab.match.plan import Plan
 from lab.match.stats import Z
-from lab.progress import progress
 from lab.tables import build
+from protocols.progress import progress
 
 USUAL_RULES = "mean,rbtasqsh,damped"
 USUAL_VISITS = {"go": 800, "xiangqi": 4000}

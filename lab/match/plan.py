@@ -12,7 +12,7 @@ from msgspec import Meta
 
 from configs import GAMES, read_toml
 from engine.errors import InputError
-from engine.settings import OneLine, Settings
+from engine.settings import STRONGEST, OneLine, Settings
 from lab.tables import build, command_words, keyed
 
 FORMAT = 1  # of tournament files
@@ -140,9 +140,9 @@ def _entrant(table: dict[str, object], plan: Plan, clock: object, folder: Path) 
     if entrant.protocol == "xboard" and (not command or settings.visits):
         raise InputError("xboard is for another program, on a clock or at so many seconds")
     timed = entrant.clock or settings.seconds is not None
-    if plan.fast and (command or timed or entrant.setup or not settings.visits):
+    if plan.fast and (command or timed or entrant.setup or not settings.visits or settings.strength < STRONGEST):
         raise InputError(
-            "the fast mode is for Xianshou at a number of visits, with no command, setup, clock or seconds"
+            "the fast mode is for Xianshou at a number of visits, with no command, setup, clock, seconds or strength"
         )
     if entrant.clock and settings.seconds is not None:
         raise InputError("give it a clock or seconds, not both")

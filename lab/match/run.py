@@ -19,7 +19,7 @@ from lab.match.plan import Plan, fixtures
 from lab.match.referee import FAULTS, Played
 from lab.match.standings import Standings
 from lab.match.venue import Booking, Hall, Venue
-from lab.progress import progress
+from protocols.progress import progress
 
 OPENINGS_AT_ONCE = 100  # the next are made between games, when no clock runs
 STOP_WAIT = 5.0

@@ -13,17 +13,17 @@ from numpy.typing import NDArray
 
 from configs import GAMES
 from engine.errors import InputError, XianshouError
-from engine.records import read_record, write_whole
+from engine.records import read_text, write_whole
 from engine.settings import Settings
 from lab.match.openings import new_openings
 from lab.match.plan import Plan, assignments, changes_in
 from lab.match.stats import Z
-from lab.progress import progress
 from lab.screen.judge import JudgeTerms
 from lab.screen.trial import Sample, Screen, try_sample
 from lab.tables import build, keyed
 from lab.workers import in_processes
 from protocols.logs import start_logs
+from protocols.progress import progress
 
 FORMAT = 1
 USUAL = Settings(backup="mean", visits=800, threads=1, seed=0, tree_mb=64)
@@ -69,7 +69,7 @@ def _read_verdicts(screen: Screen, path: Path | None) -> Verdicts:
     if path is None or not path.exists():
         return fresh
     try:
-        stored = msgspec.json.decode(read_record(path), type=Verdicts)
+        stored = msgspec.json.decode(read_text(path), type=Verdicts)
     except msgspec.DecodeError as error:
         raise InputError(f"{path} is not a file of verdicts: {error}") from None
     if (stored.format, stored.terms) != (FORMAT, fresh.terms):

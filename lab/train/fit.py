@@ -13,7 +13,6 @@ from loguru import logger
 from torch import Tensor
 
 from engine.errors import InputError, XianshouError
-from lab.progress import progress
 from lab.train import archive
 from lab.train.archive import Array
 from lab.train.course import Course
@@ -22,6 +21,7 @@ from lab.train.data import Data, Pile
 from lab.train.layers import TorchLayers, Weights
 from lab.train.optimiser import Optimiser, leak_at, rate_at
 from lab.train.recipe import Recipe, check_terms
+from protocols.progress import progress
 
 MOST_POINTS, LEAST_GAP = 30, 100  # on the curves, and the steps between them
 CHECKPOINT_SECONDS = 120.0

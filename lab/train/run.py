@@ -13,13 +13,13 @@ from loguru import logger
 
 from engine.errors import InputError
 from engine.records import read_text, write_whole
-from lab.progress import progress
 from lab.train import archive
 from lab.train.crew import label_all
 from lab.train.gate import gate
 from lab.train.label import Task, tasks_of
 from lab.train.recipe import Recipe, check_terms
 from lab.train.records import find_records
+from protocols.progress import progress
 
 FORMAT = 1  # of the folder
 SHOWN_SKIPS = 5

@@ -34,6 +34,7 @@ class Contract:
     takes_mask: bool
     masked: bool  # if so, a smaller board lies in its top left corner
     cautious_area: bool  # pass-alive area is computed as if suicide were allowed
+    name: str = ""
 
     def takes(self, width: int, height: int) -> bool:
         if self.size is None or self.size == (width, height):
@@ -75,4 +76,5 @@ def read_contract(model: onnx.ModelProto) -> Contract:
         takes_mask="InputMask" in inputs,
         masked="InputMask" in inputs and facts.get("build.requireExactNNLen") not in ("1", "true"),
         cautious_area=facts.get("preferPassAliveUnderSuicideRules") in ("1", "true"),
+        name=facts.get("name", ""),
     )

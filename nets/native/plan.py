@@ -101,7 +101,11 @@ class _Planner:
         """The operation that made `name` if more can be joined to it, or else a new one that copies it."""
         if name == self._open:
             last = self.plan.operations[-1]
-            if last.kind not in (COPY, ATTEND) and last.activation == IDENTITY and not (adding and last.addend is not None):
+            if (
+                last.kind not in (COPY, ATTEND)
+                and last.activation == IDENTITY
+                and not (adding and last.addend is not None)
+            ):
                 return last
         tensor = view.tensor
         return self._emit(PRODUCT, tensor, Tensor(**vars(tensor)), factor=padded_row(np.ones(1), tensor.channels))

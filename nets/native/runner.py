@@ -2,6 +2,7 @@
 
 import threading
 from collections.abc import Callable, Hashable, Sequence
+from functools import lru_cache
 
 import numpy as np
 import onnx
@@ -15,6 +16,7 @@ from nets.native.weights import Weights
 from nets.runner import Feed, Runner, Stop
 
 Shapes = tuple[tuple[str, tuple[int, ...]], ...]
+SIZES_KEPT = 4  # of board, for queries that come mixed
 
 
 class NativeRunner(Runner):
@@ -25,17 +27,19 @@ class NativeRunner(Runner):
         self._weights = Weights(graph, whole)
         self._graph = onnx.GraphProto(node=graph.node, output=graph.output)
         self._lock = threading.Lock()
-        self._plan: tuple[Shapes, Plan] | None = None
-        self._idle: list[Program] = []  # of that plan
+        self._planned = lru_cache(maxsize=SIZES_KEPT)(self._plan)
         self._never = Stop()
+
+    def _plan(self, shapes: Shapes) -> tuple[Plan, list[Program]]:
+        """With the list of its idle programs."""
+        return make_plan(self._graph, self._weights, dict(shapes)), []
 
     def _borrow(self, feed: Feed) -> tuple[Program, list[Program]]:
         """A program that no other thread is using, and the list to return it to."""
         shapes = tuple((name, (1, *values.shape[1:])) for name, values in feed.items())
         with self._lock:
-            if not self._plan or self._plan[0] != shapes:
-                self._plan, self._idle = (shapes, make_plan(self._graph, self._weights, dict(shapes))), []
-            return self._idle.pop() if self._idle else Program(self._plan[1]), self._idle
+            plan, idle = self._planned(shapes)
+            return idle.pop() if idle else Program(plan), idle
 
     def rehearse(self, shape: Hashable, feed: Callable[[int], Feed]) -> None:
         program, idle = self._borrow(feed(1))

@@ -5,6 +5,7 @@ from pathlib import Path
 from engine.errors import IllegalMoveError, InputError
 from engine.games.go import sgf
 from engine.games.go.board import BLACK, MAX_SIZE, MIN_SIZE, WHITE, Point
+from engine.games.go.formats import load_game
 from engine.games.go.game import GoGame, Setup
 from engine.games.go.handicap import fixed_points
 from protocols.gtp.request import Request, colour, integer
@@ -91,7 +92,9 @@ def loadsgf(session: Session, request: Request) -> None:
     if len(request.words) > 1 and request.words[-1].lstrip("-").isdigit():
         name, before_move = request.text.rsplit(maxsplit=1)[0], max(1, integer(request.words[-1]))
     try:
-        game = sgf.load_game(Path(name.strip('"')), session.game.rules, session.game.komi, before_move)
+        game = load_game(
+            Path(name.strip('"')), session.settings.encoding, session.game.rules, session.game.komi, before_move
+        )
     except InputError as error:
         raise InputError(f"cannot load file: {error}") from None
     session.player.rehearse(game)

@@ -5,24 +5,15 @@ from collections.abc import Mapping
 
 import msgspec
 
+from configs.katago import SAME_MEANING
 from engine.errors import InputError
 from engine.games.go.rules import parse_rules, rules_name
 from engine.settings import FIXED_AT_LAUNCH, Settings, field_name
 from protocols.gtp.request import Request
 from protocols.gtp.session import Session
 
-KATAGO_NAMES = {
-    "maxVisits": "visits",
-    "maxTime": "seconds",
-    "numSearchThreads": "threads",
-    "ponderingEnabled": "ponder",
-    "playoutDoublingAdvantage": "advantage",
-    "analysisWideRootNoise": "wide_root",
-    "cpuctExploration": "exploration",
-    "lagBuffer": "lag",
-}
-PARAMS = (*KATAGO_NAMES, *Settings.__struct_fields__)
-_BY_LOWER_CASE = {name.lower(): field for name, field in KATAGO_NAMES.items()}
+PARAMS = (*SAME_MEANING, *Settings.__struct_fields__)
+_BY_LOWER_CASE = {name.lower(): field for name, field in SAME_MEANING.items()}
 
 
 def set_rules(session: Session, request: Request) -> None:

@@ -15,7 +15,7 @@ from engine.games.go.player import Decision, GoPlayer
 from engine.games.go.rules import parse_rules
 from engine.search.search import Limits, Search
 from engine.search.tree import Restriction
-from engine.settings import Settings
+from engine.settings import STRONGEST, Settings
 from protocols.console import Console
 
 MOST_PONDERING = 120.0  # seconds a move, in case the opponent has left
@@ -95,7 +95,8 @@ class Session:
 
     def ponder(self) -> None:
         """Think on the opponent's time until input comes. Commands that leave the game as it is only pause this."""
-        if self.settings.ponder and self._ponder_on == (self.game, len(self.game.moves)) and not self.game.has_ended:
+        wanted = self.settings.ponder and self.settings.strength == STRONGEST
+        if wanted and self._ponder_on == (self.game, len(self.game.moves)) and not self.game.has_ended:
             limits = Limits(self.settings.visits, self._ponder_until, needs_move=False)
             position = self.game.position(advantage=-self.settings.advantage)
             try:

@@ -8,7 +8,7 @@ from engine.games.go.board import Colour
 from engine.games.go.game import GoGame, Setup
 from engine.jit import Floats
 from engine.search.report import Appraisal, Candidate, Report
-from engine.search.tree import Restriction
+from engine.search.tree import Restriction, leave_a_move
 from protocols.gtp.request import boolean, colour, integer, number
 
 EXTRAS = ("ownership", "movesownership", "pvvisits", "pvedgevisits", "rootinfo")
@@ -56,8 +56,7 @@ def read_options(words: list[str], game: GoGame, katago: bool) -> StreamOptions:
             _read_option(options, key.lower(), rest, game.setup)
         except StopIteration:
             raise InputError(f"syntax error: {key} lacks a value") from None
-    ours = [restriction for restriction in options.restrictions if restriction.player == options.player]
-    if not any(all((move in only.moves) == only.allow for only in ours) for move in game.legal_moves(options.player)):
+    if not leave_a_move(options.restrictions, options.player, game.legal_moves(options.player)):
         raise InputError("the restrictions leave no legal move")
     return options
 
@@ -77,7 +76,7 @@ def _info(found: Candidate, order: int, options: StreamOptions, setup: Setup) ->
     if not options.katago:
         winrate, prior, lcb = (round(10000 * share) for share in (found.winrate, found.prior, found.lcb))
         return f"{start} winrate {winrate} prior {prior} lcb {lcb} {end}"
-    bounds = f"lcb {found.lcb:.6f} utilityLcb {found.utility - 2 * (found.winrate - found.lcb):.6f}"
+    bounds = f"lcb {found.lcb:.6f} utilityLcb {found.utility_lcb:.6f}"
     parts = [start, f"edgeVisits {found.visits}", _values(found), f"prior {found.prior:.6f}", bounds]
     parts += [f"weight {found.visits}", end]
     for name in ("pvVisits", "pvEdgeVisits"):

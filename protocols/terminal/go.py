@@ -6,6 +6,7 @@ from rich.text import Text
 
 from engine.games.go import sgf
 from engine.games.go.board import BLACK, EMPTY, WHITE, Move, column_and_row
+from engine.games.go.formats import load_game
 from engine.games.go.game import COLUMNS, GoGame, Setup
 from engine.games.go.handicap import fixed_points, most_fixed
 from engine.games.go.player import GoPlayer
@@ -31,7 +32,6 @@ class GoTable:
         stones = tuple((BLACK, point) for point in fixed_points(*size, handicap)) if handicap > 1 else ()
         komi = HANDICAP_KOMI if handicap and settings.komi == Settings().komi else settings.komi
         setup, self._ascii = Setup(*size, stones, WHITE if stones else BLACK), ascii_only
-        setup.check_size()
         self._player: GoPlayer = open_go(settings)
         self.engine, self._game = self._player.engine, GoGame(setup, parse_rules(settings.rules), komi)
         self._player.rehearse(self._game)
@@ -116,6 +116,6 @@ class GoTable:
         return sgf.write_game(self._game, result or None)
 
     def load(self, path: Path) -> None:
-        game = sgf.load_game(path, self._game.rules, self._game.komi)
+        game = load_game(path, self.engine.settings.encoding, self._game.rules, self._game.komi)
         self._player.rehearse(game)
         self._game, self._count = game, None

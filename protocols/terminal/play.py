@@ -1,6 +1,7 @@
 """`xianshou play`: a game against the engine. It is saved after every move, so no way of leaving loses it."""
 
 import importlib.util
+import itertools
 import os
 import shlex
 import sys
@@ -19,8 +20,6 @@ from engine.records import write_whole
 from engine.search.search import Limits
 from protocols.terminal.table import Table
 
-STRONGEST = 10
-WEAKEST_VISITS, VISITS_GROWTH = 2, 3  # with each level
 HINT_SECONDS, MOST_PONDERING = 1.5, 120.0
 BAR = 24
 HELP = """\
@@ -30,15 +29,9 @@ resign       give the game up                strength N   from 1 to 10
 quit         leave; the game is kept         help         this list"""
 
 
-def read_strength(text: str) -> int:
-    if text not in map(str, range(1, STRONGEST + 1)):
-        raise InputError(f"the strength is a whole number from 1 to {STRONGEST}")
-    return int(text)
-
-
 class Sitting:
-    def __init__(self, table: Table, user: int, strength: int, ascii_only: bool) -> None:
-        self._table, self._user, self._strength, self._ascii = table, user, strength, ascii_only
+    def __init__(self, table: Table, user: int, ascii_only: bool) -> None:
+        self._table, self._user, self._ascii = table, user, ascii_only
         self._screen = Console(highlight=False, markup=False, emoji=False, soft_wrap=True)
         self._resigned: int | None = None
         self._winrate: float | None = None  # of the first side
@@ -114,8 +107,9 @@ class Sitting:
         self._show()
 
     def _set_strength(self, text: str) -> None:
-        self._strength = read_strength(text)
-        self._screen.print(f"The engine plays at strength {self._strength}.")
+        engine = self._table.engine
+        engine.configure(engine.settings.changed({"strength": text}))
+        self._screen.print(f"The engine plays at strength {engine.settings.strength}.")
 
     def _undo(self, _: str) -> None:
         table = self._table
@@ -141,7 +135,12 @@ class Sitting:
 
     def _hint(self, _: str) -> None:
         self._in_play()
-        choice = self._table.choose(Limits(deadline=time.monotonic() + HINT_SECONDS))
+        engine, settings = self._table.engine, self._table.engine.settings
+        engine.configure(settings.changed({"strength": "default"}))
+        try:
+            choice = self._table.choose(Limits(deadline=time.monotonic() + HINT_SECONDS))
+        finally:
+            engine.configure(settings)
         best = choice.report.candidates[0]
         move = self._table.spell(best.move if choice.move is None else choice.move)
         self._screen.print(f"Hint: {move}, with {best.winrate:.0%} for you.")
@@ -155,9 +154,6 @@ class Sitting:
 
     def _engine_moves(self) -> None:
         table, limits = self._table, self._table.engine.move_limits()
-        if self._strength < STRONGEST:
-            table.engine.tree.clear()  # pondering and hints must not strengthen it
-            limits.visits = WEAKEST_VISITS * VISITS_GROWTH ** (self._strength - 1)
         with self._screen.status("Thinking", spinner="line"):
             choice = table.choose(limits)
         winrate = choice.report.candidates[0].winrate
@@ -220,7 +216,10 @@ class Sitting:
         if self._autosave and self._ending():
             self._screen.print(f"The game is kept in {self._autosave}")
         elif self._autosave:
-            words = [*sys.argv[1:], "--strength", str(self._strength), "--load", str(self._autosave)]  # the last wins
+            now = {"--strength": str(self._table.engine.settings.strength), "--load": str(self._autosave)}
+            pairs = itertools.pairwise(sys.argv)
+            words = [word for before, word in pairs if before not in now and word.partition("=")[0] not in now]
+            words += [word for pair in now.items() for word in pair]
             self._screen.print(f"The game is kept. To go on with it:\n  xianshou {shlex.join(words)}")
 
 

@@ -1,12 +1,12 @@
 """From the options of `xianshou play` to a game under way."""
 
 import argparse
-import re
 from pathlib import Path
 
 from engine.errors import InputError
+from engine.games.go.game import read_size
 from engine.settings import Settings
-from protocols.terminal.play import Sitting, read_strength
+from protocols.terminal.play import Sitting
 from protocols.terminal.table import Table
 
 SIDES = {"go": ("black", "white"), "xiangqi": ("red", "black")}
@@ -16,10 +16,7 @@ USUAL_SIZE = {True: "19", False: "9"}  # with a net, and with playouts, which ar
 def _go_table(settings: Settings, options: argparse.Namespace) -> Table:
     from protocols.terminal.go import GoTable
 
-    size = re.fullmatch(r"([0-9]{1,3})(?:x([0-9]{1,3}))?", (options.size or USUAL_SIZE[settings.has_net]).lower())
-    if not size:
-        raise InputError(f"bad size {options.size!r}: write it as 13 or 13x9")
-    return GoTable(settings, (int(size[1]), int(size[2] or size[1])), options.handicap, options.ascii)
+    return GoTable(settings, read_size(options.size or USUAL_SIZE[settings.has_net]), options.handicap, options.ascii)
 
 
 def _xiangqi_table(settings: Settings, options: argparse.Namespace, user: int) -> Table:
@@ -31,7 +28,7 @@ def _xiangqi_table(settings: Settings, options: argparse.Namespace, user: int) -
 
 
 def play(settings: Settings, options: argparse.Namespace) -> None:
-    sides, strength = SIDES[options.game], read_strength(options.strength)
+    sides = SIDES[options.game]
     if (side := (options.side or sides[0]).lower()) not in sides:
         raise InputError(f"bad side {options.side!r}: choose from {', '.join(sides)}")
     if options.handicap < 0:
@@ -40,4 +37,4 @@ def play(settings: Settings, options: argparse.Namespace) -> None:
     table = _go_table(settings, options) if options.game == "go" else _xiangqi_table(settings, options, user)
     if options.load:
         table.load(Path(options.load))
-    Sitting(table, user, strength, options.ascii).run()
+    Sitting(table, user, options.ascii).run()

@@ -78,7 +78,7 @@ class XiangqiTable:
         self._game.pop()
 
     def choose(self, limits: Limits) -> Choice:
-        report = self.engine.think(self.position(), limits, Haste(self._game))
+        report = self.engine.play(self.position(), limits, Haste(self._game))
         return Choice(report.candidates[0].move, report)
 
     def ending(self) -> str | None:
@@ -132,5 +132,5 @@ class XiangqiTable:
         return pgn.write_game(self._game, None if resigned is None else ("0-1", "1-0")[resigned])
 
     def load(self, path: Path) -> None:
-        self._game = pgn.load_game(path)
+        self._game = pgn.load_game(path, self.engine.settings.encoding)
         self._game.move_limit = self.engine.settings.move_limit

@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass
 
 from engine.errors import InputError
-from engine.settings import Settings, choices_of
+from engine.settings import STRONGEST, Settings, choices_of
 
 EMPTY = "<empty>"  # TCHESS cannot read an option line that ends at `default`
 SETTING_NAMES = {
@@ -47,6 +47,7 @@ class Options:
             else "Hash": f"spin default {settings.tree_mb + settings.cache_mb} min {2 * (not self.ucci)} max 262144",
             "Ponder": "check default false",
             "MultiPV": f"spin default {settings.lines} min 1 max 128",
+            "Strength": f"spin default {settings.strength} min 1 max {STRONGEST}",
             "EvalFile": f"string default {settings.net or EMPTY}",
             "MoveLimit": f"spin default {settings.move_limit} min 2 max 10000",
             "Move Overhead": f"spin default {round(1000 * settings.lag)} min 0 max 60000",

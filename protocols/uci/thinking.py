@@ -85,7 +85,8 @@ class Thinking:
             limits.deadline = min(limits.deadline, time.monotonic() + numbers["movetime"] / 1000 - MOVETIME_MARGIN)
         if "depth" in numbers:
             limits.visits = visits_for(numbers["depth"])
-        limits.playouts = numbers.get("nodes")
+        if "nodes" in numbers:
+            limits.allow(numbers["nodes"])
 
     def _tell(self, report: Report) -> None:
         self._told = time.monotonic() - self._started
@@ -109,9 +110,8 @@ class Thinking:
         if not listener.is_open_ended:
             self._start_clock(time.monotonic() - arrived)
         position, lines = self._game.position(), self._options.settings.lines
-        report = self._engine.think(
-            position, self._limits, lambda search: self._watch(search, listener), restrictions, lines
-        )
+        search = self._engine.think if "infinite" in self._order.flags else self._engine.play
+        report = search(position, self._limits, lambda search: self._watch(search, listener), restrictions, lines)
         if self._order.numbers.get("depth") != 0 or not self._options.ucci:
             self._tell(report)
         return report

@@ -1,5 +1,6 @@
 """A game of Go: its set-up and moves, which can be taken back, and the positions that it hands to the search."""
 
+import copy
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
@@ -78,6 +79,13 @@ class Setup:
         return point_at(column, row)
 
 
+def read_size(text: str) -> tuple[int, int]:
+    if not (size := re.fullmatch(r"([0-9]{1,3})(?:x([0-9]{1,3}))?", text.lower())):
+        raise InputError(f"bad size {text!r}: write it as 13 or 13x9")
+    (setup := Setup(int(size[1]), int(size[2] or size[1]))).check_size()
+    return setup.width, setup.height
+
+
 class GoGame:
     """It accepts what a GUI may send: either colour at any time, ko retakes, and moves after the end.
 
@@ -96,6 +104,13 @@ class GoGame:
 
     def under(self, rules: Rules) -> "GoGame":
         return GoGame(self.setup, rules, self.komi, self.moves)
+
+    def until(self, turn: int) -> "GoGame":
+        """A copy with only so many moves."""
+        game = copy.copy(self)
+        game.moves, game._log = self.moves[:turn], self._log.copy()
+        game._states, game._regular_from = self._states[: turn + 1], self._regular_from[: turn + 1]
+        return game
 
     def cleared(self, stones: Iterable[Turn] = (), player: Colour = BLACK) -> "GoGame":
         return GoGame(replace(self.setup, stones=tuple(stones), player=player), self.rules, self.komi)

@@ -81,7 +81,7 @@ class GoPlayer:
             late = time.monotonic() - search.started > PASS_SHARE * (limits.deadline - search.started)
             return bool(watch and watch(search)) or (late and search.best_move() == PASS)
 
-        report = self.engine.think(position, limits, watch_for_pass, restrictions)
+        report = self.engine.play(position, limits, watch_for_pass, restrictions, exact=(PASS,))
         best = report.candidates[0]
         if not cleanup and not restrictions and self._gives_up(game, colour, best):
             return Decision(None, report)

@@ -3,20 +3,27 @@
 import re
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
-from pathlib import Path
+from typing import NamedTuple
 
 from sgfmill import sgf_grammar
 
 from engine.errors import InputError
-from engine.games.go.board import BLACK, EMPTY, PASS, WHITE, Move, Point, column_and_row, point_at
+from engine.games.go.board import BLACK, EMPTY, PASS, WHITE, Colour, Move, Point, column_and_row, point_at
 from engine.games.go.game import GoGame, Setup
+from engine.games.go.handicap import fixed_points
 from engine.games.go.rules import Rules, parse_rules, rules_name
-from engine.records import read_record
 from engine.settings import Settings
 
 MAX_SET_UPS = 1000
 Node = dict[str, list[bytes]]
 _PLACED = {"AB": BLACK, "AW": WHITE, "AE": EMPTY}
+_SHORT_RULES = {"jp": "japanese", "cn": "chinese"}
+
+
+class Stop(NamedTuple):
+    game: GoGame
+    colour: Colour  # to move
+    node: int | None  # that holds the move
 
 
 def _main_line(data: bytes) -> list[Node]:
@@ -28,8 +35,6 @@ def _main_line(data: bytes) -> list[Node]:
     while tree.children:
         tree = tree.children[0]
         nodes += tree.sequence
-    if any("" in node for node in nodes):
-        raise InputError("SGF property names must be in capitals")
     return nodes
 
 
@@ -38,9 +43,9 @@ def _text(node: Node, name: str) -> str:
 
 
 def _point(setup: Setup, value: bytes) -> Point:
-    letters = value.strip().lower()
-    if len(letters) == 2 and 0 <= letters[0] - 97 < setup.width and 0 <= letters[1] - 97 < setup.height:
-        return point_at(letters[0] - 97, letters[1] - 97)
+    pair = value.strip().lower()
+    if len(pair) == 2 and 0 <= pair[0] - 97 < setup.width and 0 <= pair[1] - 97 < setup.height:
+        return point_at(pair[0] - 97, pair[1] - 97)
     raise InputError(f"{value.decode('latin-1')[:20]!r} is not a point of this board")
 
 
@@ -57,10 +62,14 @@ def _empty_game(root: Node, rules: Rules, komi: float) -> GoGame:
     size = re.fullmatch(r"([0-9]{1,3})(?:\s*:\s*([0-9]{1,3}))?", _text(root, "SZ") or "19")
     if not size:
         raise InputError(f"bad board size {_text(root, 'SZ')[:20]!r}")
+    named = _text(root, "RU").lower() or "japanese" * ("pandanet" in _text(root, "US").lower())
     with suppress(InputError):  # RU may hold any text
-        rules = parse_rules(_text(root, "RU"))
+        rules = parse_rules(_SHORT_RULES.get(named, named))
+    from_fox = any(b"foxwq" in value.lower() for value in root.get("AP", []))
     if written := _text(root, "KM"):
-        komi = _komi(written, rules, from_fox=any(b"foxwq" in value.lower() for value in root.get("AP", [])))
+        komi = _komi(written, rules, from_fox)
+    if from_fox and komi == 0 and _text(root, "HA") == "0" and "AB" not in root:  # how it saves an even game
+        komi = 7.5 if rules.scoring == "AREA" else 6.5
     return GoGame(Setup(int(size[1]), int(size[2] or size[1])), rules, komi)
 
 
@@ -88,45 +97,63 @@ def _set_up(game: GoGame, node: Node) -> GoGame:
     return game.cleared(placed, named if named is not None else WHITE if handicap else game.player)
 
 
-def read_game(data: bytes, rules: Rules, komi: float, before_move: int | None = None) -> GoGame:
-    """The game up to a move, counted from 1. `rules` and `komi` serve where the record is silent."""
-    nodes = _main_line(data)
+def _with_handicap(nodes: list[Node]) -> list[Node]:
+    """Some servers give the number of stones and leave out where they stand."""
+    first = next((index for index, node in enumerate(nodes) if "B" in node or "W" in node), 0)
+    count, size = _text(nodes[0], "HA"), _text(nodes[0], "SZ") or "19"
+    placed = any(name in node for node in nodes[: first + 1] for name in _PLACED)
+    if placed or "W" not in nodes[first] or count not in list("23456789") or size not in ("9", "13", "19"):
+        return nodes
+    return [nodes[0] | {"AB": list(map(letters, fixed_points(int(size), int(size), int(count))))}, *nodes[1:]]
+
+
+def replay(nodes: list[Node], rules: Rules, komi: float) -> Iterator[Stop]:
+    """The game before each move of a line, and then at its end. `rules` and `komi` serve where the record is silent."""
+    if any("" in node for node in nodes):
+        raise InputError("SGF property names must be in capitals")
     game = _empty_game(nodes[0], rules, komi)
     number = set_ups = 0
-    for node in nodes:
+    for index, node in enumerate(_with_handicap(nodes)):
         try:
             if any(name in node for name in _PLACED) or ("PL" in node and not game.moves):
                 if (set_ups := set_ups + 1) > MAX_SET_UPS:
                     raise InputError(f"a record may have {MAX_SET_UPS} set-up nodes at most")
                 game = _set_up(game, node)
             for colour in (colour for colour in (BLACK, WHITE) if "BW"[colour] in node):
-                if number + 1 == before_move:
-                    return game if game.moves else game.cleared(game.setup.stones, colour)
+                yield Stop(game, colour, index)
                 value = node["BW"[colour]][0].strip().lower()
                 game.push(colour, PASS if value in (b"", b"tt") else _point(game.setup, value))
                 number += 1
         except InputError as error:
             raise InputError(f"at move {number + 1}: {error}") from None
+    yield Stop(game, game.player, None)
+
+
+def read_game(data: bytes, rules: Rules, komi: float, before_move: int | None = None) -> GoGame:
+    """The game up to a move, counted from 1."""
+    for number, (game, colour, node) in enumerate(replay(_main_line(data), rules, komi), 1):
+        if number == before_move and node is not None:
+            return game if game.moves else game.cleared(game.setup.stones, colour)
     return game
 
 
-def load_game(path: Path, rules: Rules, komi: float, before_move: int | None = None) -> GoGame:
-    return read_game(read_record(path), rules, komi, before_move)
+def read_collection(data: bytes) -> list[sgf_grammar.Coarse_game_tree]:
+    try:
+        return list(sgf_grammar.parse_sgf_collection(data))
+    except ValueError as error:
+        raise InputError(f"not SGF: {error}") from None
 
 
 def split_games(data: bytes) -> list[bytes]:
     """Each game of a collection."""
-    try:
-        return [sgf_grammar.serialise_game_tree(tree, wrap=None) for tree in sgf_grammar.parse_sgf_collection(data)]
-    except ValueError as error:
-        raise InputError(f"not SGF: {error}") from None
+    return [sgf_grammar.serialise_game_tree(tree, wrap=None) for tree in read_collection(data)]
 
 
 def read_result(data: bytes) -> str:
     return _text(_main_line(data)[0], "RE")
 
 
-def _letters(move: Move) -> bytes:
+def letters(move: Move) -> bytes:
     return b"" if move == PASS else bytes(97 + index for index in column_and_row(move))
 
 
@@ -145,7 +172,7 @@ def write_game(game: GoGame, result: str | None = None, texts: Mapping[str, str]
         facts["PL"] = "BW"[setup.player]
     root: Node = {name: [sgf_grammar.escape_text(text.encode())] for name, text in facts.items()}
     for colour, point in setup.stones:
-        root.setdefault("A" + "BW"[colour], []).append(_letters(point))
+        root.setdefault("A" + "BW"[colour], []).append(letters(point))
     tree = sgf_grammar.Coarse_game_tree()
-    tree.sequence = [root, *({"BW"[colour]: [_letters(move)]} for colour, move in game.moves)]
+    tree.sequence = [root, *({"BW"[colour]: [letters(move)]} for colour, move in game.moves)]
     return str(sgf_grammar.serialise_game_tree(tree, wrap=None).decode().strip())

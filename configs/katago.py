@@ -1,0 +1,130 @@
+"""KataGo's config files and parameter names, in our terms. docs/katago.md lists them."""
+
+import re
+from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import msgspec
+
+from engine.errors import InputError
+from engine.games.go.rules import parse_rules
+from engine.records import read_text
+from engine.settings import Settings
+
+SAME_MEANING = {
+    "maxVisits": "visits",
+    "maxTime": "seconds",
+    "numSearchThreads": "threads",
+    "ponderingEnabled": "ponder",
+    "playoutDoublingAdvantage": "advantage",
+    "analysisWideRootNoise": "wide_root",
+    "cpuctExploration": "exploration",
+    "lagBuffer": "lag",
+}
+GTP_IDENTITY = {"name": "KataGo-compatible Xianshou", "version": "1.16.0"}  # the Lizzies go by these
+MOST_INCLUDES = 32
+CACHE_MB_PER_POSITION = 1.1 / 1024
+
+_RENAMED = {name.lower(): setting for name, setting in SAME_MEANING.items()} | {
+    "widerootnoise": "wide_root",
+    "maxplayouts": "visits",
+    "numanalysisthreads": "queries",
+    "numsearchthreadsperanalysisthread": "threads",
+    "reportanalysiswinratesas": "perspective",
+    "resignconsecturns": "resign_turns",
+    "ogschattostderr": "chat",
+    "defaultkomi": "komi",
+    "rules": "rules",
+}
+_CONVERTED: dict[str, tuple[str, Any, Callable[[Any], object]]] = {  # the setting, the type given, and its conversion
+    "resignthreshold": ("resign_below", float, lambda utility: (1 + utility) / 2),
+    "rootpolicytemperature": ("wide_root", float, lambda temperature: max(0, temperature - 1) / 4),
+    "nncachesizepoweroftwo": ("cache_mb", int, lambda power: 1 + int(CACHE_MB_PER_POSITION * 2 ** min(power, 27))),
+}
+_RULES = {
+    "korule": "ko",
+    "scoringrule": "scoring",
+    "taxrule": "tax",
+    "multistonesuicidelegal": "suicide",
+    **{name: name for name in ("hasbutton", "whitehandicapbonus", "friendlypassok")},
+}
+
+
+class Translation(NamedTuple):
+    changes: dict[str, object]
+    ignored: list[str]
+
+
+def _typed(value: object, kind: Any) -> Any:
+    try:
+        return msgspec.convert(value, kind, strict=False)
+    except msgspec.ValidationError as error:
+        raise InputError(f"bad value {value!r}: {error}") from None
+
+
+def _changes(key: str, value: object, so_far: Mapping[str, object]) -> dict[str, object] | None:
+    if key in _RENAMED:
+        return {_RENAMED[key]: value}
+    if key in _CONVERTED:
+        setting, kind, convert = _CONVERTED[key]
+        return {setting: convert(_typed(value, kind))}
+    if key in _RULES:
+        return {"rules": parse_rules(str(so_far.get("rules", "tromp-taylor"))).changed({_RULES[key]: value}).to_json()}
+    if key == "allowresignation":
+        return {} if _typed(value, bool) else {"resign_below": 0}
+    return {key: value} if key in Settings.__struct_fields__ else None
+
+
+def translate(entries: Mapping[str, object]) -> Translation:
+    """Our own names pass as they are. A key that refines another is applied after it."""
+    changes: dict[str, object] = {}
+    ignored = []
+    for name in sorted(entries, key=lambda name: name.lower() in (*_RULES, "allowresignation")):
+        try:
+            if (found := _changes(name.lower(), entries[name], changes)) is None:
+                ignored.append(name)
+            else:
+                checked = Settings().changed(found)
+                changes |= {setting: getattr(checked, setting) for setting in found}
+        except InputError as error:
+            raise InputError(f"{name}: {error}") from None
+    return Translation(changes, ignored)
+
+
+def _entry(text: str) -> dict[str, str]:
+    key, equals, value = (part.strip() for part in text.partition("="))
+    if not (key and equals):
+        raise InputError(f"expected key = value, not {text[:40]!r}")
+    return {key: value.strip('"')}
+
+
+def _read_config(path: Path, opened: list[Path]) -> dict[str, str]:
+    if len(opened) > MOST_INCLUDES:
+        raise InputError(f"a config may include {MOST_INCLUDES} files at most")
+    opened.append(path)
+    entries: dict[str, str] = {}
+    for number, line in enumerate(read_text(path).splitlines(), 1):
+        if (text := line.partition("#")[0].strip()).lower().startswith("@include"):
+            entries |= _read_config(path.parent / text[len("@include") :].strip(" \t='\""), opened)
+        elif text:
+            try:
+                entries |= _entry(text)
+            except InputError as error:
+                raise InputError(f"{path}, line {number}: {error}") from None
+    return entries
+
+
+def read_launch(configs: Sequence[str], overrides: Sequence[str]) -> Translation:
+    """From `-config` and `-override-config`. KataGo's threads mostly wait for a GPU, so ours stop at the cores."""
+    entries: dict[str, str] = {}
+    for config in configs:
+        entries |= _read_config(Path(config), [])
+    for override in overrides:
+        for piece in filter(str.strip, re.split(r",(?=\s*(?:\w+\s*=|$))", override)):
+            entries |= _entry(piece)
+    changes, ignored = translate({key: value for key, value in entries.items() if value})
+    if "threads" in changes:
+        searching = _typed(changes["threads"], int) * _typed(changes.get("queries", 1), int)
+        changes["threads"] = min(searching, Settings().thread_count)
+    return Translation(changes, ignored)

@@ -1,0 +1,63 @@
+"""KataGo's published nets: where each is, and what its file must hash to."""
+
+import re
+from typing import NamedTuple
+
+from engine.errors import InputError
+
+SUFFIX = ".bin.gz"
+_REPOSITORY = "https://raw.githubusercontent.com/lightvector/KataGo/v1.17.2/cpp/tests/models"
+_RELEASE = "https://github.com/lightvector/KataGo/releases/download/v1.17.1"
+_TRAINING = "https://media.katagotraining.org/uploaded/networks/models/kata1"
+
+
+class Published(NamedTuple):
+    name: str
+    site: str
+    sha256: str | None
+    remark: str = ""
+
+
+CATALOGUE = {
+    "b6c96": Published(
+        "g170-b6c96-s175395328-d26788732",
+        _REPOSITORY,
+        "f5d32604e3675c480c7c8f6aa579a1ea857135628a0afccc8fa56330fbacd38d",
+        "small, for quick play on a CPU",
+    ),
+    "b10c128": Published(
+        "g170e-b10c128-s1141046784-d204142634",
+        _REPOSITORY,
+        "1a8e05a4ea3fca20dab79410cbb566c760767fcdd2fa0b701cfe259a84cc8b04",
+        "stronger, and still quick on a CPU",
+    ),
+    "b10c384": Published(
+        "b10c384h6nbttflrs",
+        _RELEASE,
+        "0ba27eced5180b3e3d0b898b280c541112989765e789d1eb6cd0d31b2b2c1229",
+        "KaTrain's transformer, for study",
+    ),
+    "b10c512": Published(
+        "b10c512h8nbt3tflrs-fson-silu-rsnh",
+        _RELEASE,
+        "c04db4a503721d948bb720324f3cbdac6088cc9eb243632f020e4b6846f58995",
+        "a larger transformer, for a GPU",
+    ),
+    "b18c384": Published(
+        "kata1-b18c384nbt-s9996604416-d4316597426",
+        _TRAINING,
+        "9d7a6afed8ff5b74894727e156f04f0cd36060a24824892008fbb6e0cba51f1d",
+        "convolutional, for a GPU",
+    ),
+}
+
+
+def look_up(given: str) -> Published:
+    """By its short or full name. Any net of KataGo's public training run is found too, but with no checksum."""
+    name = given.lower().removesuffix(SUFFIX)
+    for short, net in CATALOGUE.items():
+        if name in (short, net.name):
+            return net
+    if re.fullmatch(r"kata1-[a-z0-9-]{1,100}", name):
+        return Published(name, _TRAINING, None)
+    raise InputError(f"unknown net {given!r}; choose from {', '.join(CATALOGUE)}, or name a kata1-... net in full")

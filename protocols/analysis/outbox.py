@@ -1,0 +1,40 @@
+"""Replies on their way out. A thread of their own writes them, so a client that is slow to read blocks no input."""
+
+import queue
+
+import msgspec
+
+from protocols.analysis.query import FieldError
+from protocols.analysis.reply import Finding, Reply, reply_of
+from protocols.console import Console
+
+BEHIND, FULL = 32, 1000  # replies; past the first none is made during a search, and past the second no search starts
+
+
+class Outbox:
+    def __init__(self, console: Console) -> None:
+        self._console = console
+        self._queue: queue.Queue[Reply | Finding] = queue.Queue()
+        self.put, self.flush = self._queue.put, self._queue.join
+
+    @property
+    def is_behind(self) -> bool:
+        return self._queue.qsize() > BEHIND
+
+    @property
+    def is_full(self) -> bool:
+        return self._queue.qsize() > FULL
+
+    def fail(self, error: Exception, name: object = None, **more: object) -> None:
+        named = {"id": name} if isinstance(name, str) else {}
+        field = {"field": error.field} if isinstance(error, FieldError) else {}
+        self.put({"error": str(error) or type(error).__name__, **field, **named, **more})
+
+    def work(self) -> None:
+        """It never returns."""
+        while True:
+            item = self._queue.get()
+            self._console.write(
+                msgspec.json.encode(reply_of(item) if isinstance(item, Finding) else item).decode() + "\n"
+            )
+            self._queue.task_done()

@@ -1,0 +1,94 @@
+"""What a search has found, as a reply of the JSON protocol."""
+
+from typing import NamedTuple
+
+from engine.games.go.board import BLACK, PASS, WHITE, Colour, points_of
+from engine.jit import Floats
+from engine.search.leaf import Leaf, sign
+from engine.search.report import Appraisal, Candidate, Report
+from protocols.analysis.query import Query
+
+Reply = dict[str, object]
+
+
+class Finding(NamedTuple):
+    query: Query
+    turn: int
+    first_look: Leaf  # the root's own evaluation
+    report: Report
+    is_final: bool
+
+
+def heading(query: Query, turn: int, is_final: bool = True) -> Reply:
+    return {"id": query.wishes.id, "turnNumber": turn, "isDuringSearch": not is_final}
+
+
+def _share(winrate: float, view: int) -> float:
+    return winrate if view > 0 else 1 - winrate
+
+
+def _map(ownership: Floats, view: int) -> object:
+    return (view * ownership.astype(float)).round(4).tolist()
+
+
+def _values(found: Appraisal, view: int) -> Reply:
+    return {
+        "visits": found.visits,
+        "weight": found.visits,
+        "winrate": _share(found.winrate, view),
+        "utility": view * found.utility,
+        "scoreLead": view * found.lead,
+        "scoreSelfplay": view * found.score,
+        "scoreStdev": found.spread,
+    }
+
+
+def _move_info(found: Candidate, order: int, query: Query, view: int) -> Reply:
+    wishes, plies = query.wishes, 1 + query.wishes.pv_length
+    info = _values(found, view) | {
+        "move": query.setup.name(found.move),
+        "order": order,
+        "edgeVisits": found.visits,
+        "edgeWeight": found.visits,
+        "prior": found.prior,
+        "scoreMean": view * found.lead,
+        "lcb": _share(found.lcb, view),
+        "utilityLcb": view * found.utility_lcb,
+        "pv": list(map(query.setup.name, found.line[:plies])),
+    }
+    if wishes.include_pv_visits:
+        info["pvVisits"] = info["pvEdgeVisits"] = found.line_visits[:plies]
+    if wishes.include_no_result_value:
+        info["noResultValue"] = found.draw
+    if wishes.include_moves_ownership:
+        info["ownership"] = _map(found.ownership, view)
+    return info
+
+
+def _raw_values(leaf: Leaf, viewer: Colour) -> Reply:
+    outcome, view = leaf.outcome, sign(viewer)
+    return {
+        "currentPlayer": "BW"[leaf.player],
+        "rawWinrate": (1 + view * float(outcome.result)) / 2,
+        "rawLead": view * float(outcome.lead),
+        "rawScoreSelfplay": view * float(outcome.score),
+        "rawScoreSelfplayStdev": float(outcome.spread),
+        "rawNoResultProb": float(outcome.draw),
+    }
+
+
+def reply_of(finding: Finding) -> Reply:
+    query, turn, leaf, report, is_final = finding
+    viewer = {"black": BLACK, "white": WHITE}.get(query.settings.perspective, int(leaf.player))
+    view = 1 if viewer == leaf.player else -1
+    visited = [found for found in report.candidates if found.visits]
+    reply = heading(query, turn, is_final) | {
+        "moveInfos": [_move_info(found, order, query, view) for order, found in enumerate(visited)],
+        "rootInfo": _values(report.root, view) | _raw_values(leaf, viewer),
+    }
+    if query.wishes.include_ownership:
+        reply["ownership"] = _map(report.root.ownership, view)
+    if query.wishes.include_policy:
+        priors = dict(zip(leaf.moves[: leaf.count].tolist(), leaf.priors.tolist(), strict=False))
+        reply["policy"] = [priors.get(move, -1) for move in (*points_of(query.setup.width, query.setup.height), PASS)]
+    return reply

@@ -1,0 +1,127 @@
+"""The loop of `xianshou analysis`: a JSON object in on each line, and replies out as they are ready."""
+
+import threading
+import traceback
+from collections.abc import Callable
+from pathlib import Path
+from typing import NoReturn
+
+import msgspec
+
+from configs.katago import GTP_IDENTITY
+from engine import __version__
+from engine.errors import InputError
+from engine.settings import Settings
+from nets.go.evaluator import GoNet
+from nets.go.loader import open_go
+from protocols.analysis.outbox import Outbox
+from protocols.analysis.query import FieldError, blaming, convert, read_query
+from protocols.analysis.reply import Reply
+from protocols.analysis.schedule import Schedule
+from protocols.console import MAX_LINE, Console, Line, leave
+
+MAX_NESTING = 50
+
+
+class _Termination(msgspec.Struct, rename="camel"):
+    terminate_id: str | None = None
+    turn_numbers: frozenset[int] | None = None
+
+
+def _in_background(work: Callable[[], None]) -> None:
+    """A thread that died in silence would leave the client waiting."""
+
+    def run() -> None:
+        try:
+            work()
+        except Exception:
+            traceback.print_exc()
+            leave(1, "error: the analysis has failed")
+
+    threading.Thread(target=run, daemon=True).start()
+
+
+def _nesting(given: object) -> int:
+    depth, layer = 0, [given]
+    while layer := [item for item in layer if isinstance(item, dict | list)]:
+        layer = [part for item in layer for part in (item.values() if isinstance(item, dict) else item)]
+        depth += 1
+    return depth
+
+
+def _parse(line: Line) -> Reply:
+    if line.cut:
+        raise InputError(f"a line may be {MAX_LINE} bytes at most")
+    try:
+        if _nesting(given := msgspec.json.decode(str(line), type=Reply)) <= MAX_NESTING:
+            return given
+    except msgspec.DecodeError as error:
+        raise InputError(f"the line is not a JSON object: {error}") from None
+    except RecursionError:
+        pass
+    raise InputError(f"JSON may be nested {MAX_NESTING} deep at most")
+
+
+class Server:
+    def __init__(self, settings: Settings, console: Console) -> None:
+        self._settings, self._console, self._outbox = settings, console, Outbox(console)
+        self._evaluator = open_go(settings).engine.evaluator
+        self._schedule = Schedule(self._evaluator, settings, self._outbox)
+        self._actions: dict[str, Callable[[Reply], Reply | None]] = {
+            "query_version": lambda _: {"version": GTP_IDENTITY["version"], "git_hash": f"xianshou-{__version__}"},
+            "query_models": self._models,
+            "clear_cache": lambda _: self._evaluator.clear_cache(),
+            "terminate": self._terminate,
+            "terminate_all": self._terminate,
+        }
+
+    def _models(self, _: Reply) -> Reply:
+        if not isinstance(net := self._evaluator, GoNet):
+            return {"models": []}
+        name = Path(self._settings.net or "xianshou-go.onnx").name
+        facts = {"name": name, "internalName": net.contract.name or name, "version": net.contract.version}
+        running = {"maxBatchSize": net.batch_size, "usingFP16": str(net.runner.way == "fp16").lower()}
+        return {"models": [{**facts, **running, "usesHumanSLProfile": False}]}
+
+    def _terminate(self, given: Reply) -> None:
+        order, everything = convert(given, _Termination), given["action"] == "terminate_all"
+        if order.terminate_id is None and not everything:
+            raise FieldError("terminateId", "it must be a string")
+        self._schedule.terminate(None if everything else order.terminate_id, order.turn_numbers)
+
+    def _analyse(self, given: Reply) -> None:
+        query = read_query(given, self._settings)
+        if isinstance(self._evaluator, GoNet):
+            with blaming("boardXSize"):
+                self._evaluator.contract.canvas(query.setup.width, query.setup.height)
+        for field, warning in query.warnings:
+            self._outbox.put({"warning": warning, "field": field, "id": query.wishes.id})
+        self._schedule.add(query)
+
+    def _obey(self, line: Line) -> None:
+        given: Reply = {}
+        try:
+            given = _parse(line)
+            if not isinstance(given.get("id"), str):
+                raise FieldError("id", "a query needs a string as its id")
+            if "action" not in given:
+                self._analyse(given)
+            elif action := self._actions.get(str(given["action"])):
+                self._outbox.put(given | (action(given) or {}))
+            else:
+                raise FieldError("action", f"choose from {', '.join(self._actions)}")
+        except InputError as error:
+            self._outbox.fail(error, given.get("id"))
+
+    def run(self, patient: bool) -> NoReturn:
+        """At the end of input, a `patient` one finishes the queries that it has."""
+        _in_background(self._outbox.work)
+        for _ in range(self._evaluator.worker_count(self._settings.thread_count)):
+            _in_background(self._schedule.work)
+        while (line := self._console.read()) is not None:
+            if line.strip() or line.cut:
+                self._obey(line)
+        while patient and not self._schedule.is_idle(0.5):
+            pass
+        self._outbox.flush()
+        leave(0)
