@@ -24,7 +24,6 @@ SAME_MEANING = {
 }
 GTP_IDENTITY = {"name": "KataGo-compatible Xianshou", "version": "1.16.0"}  # the Lizzies go by these
 MOST_INCLUDES = 32
-CACHE_MB_PER_POSITION = 1.1 / 1024
 
 _RENAMED = {name.lower(): setting for name, setting in SAME_MEANING.items()} | {
     "widerootnoise": "wide_root",
@@ -38,9 +37,8 @@ _RENAMED = {name.lower(): setting for name, setting in SAME_MEANING.items()} | {
     "rules": "rules",
 }
 _CONVERTED: dict[str, tuple[str, Any, Callable[[Any], object]]] = {  # the setting, the type given, and its conversion
-    "resignthreshold": ("resign_below", float, lambda utility: (1 + utility) / 2),
+    "resignthreshold": ("resign_below", float, lambda utility: round((1 + utility) / 2, 6)),
     "rootpolicytemperature": ("wide_root", float, lambda temperature: max(0, temperature - 1) / 4),
-    "nncachesizepoweroftwo": ("cache_mb", int, lambda power: 1 + int(CACHE_MB_PER_POSITION * 2 ** min(power, 27))),
 }
 _RULES = {
     "korule": "ko",

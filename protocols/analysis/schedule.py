@@ -101,15 +101,19 @@ class Schedule:
         ahead = sum(task.priority >= -ticket.urgency for task in self._under_way)
         return ahead < self._at_once and len(self._under_way) < MOST_UNDER_WAY and not self._outbox.is_full
 
+    def _spare_megabytes(self) -> int:
+        """Half of the memory is shared evenly, and the rest goes mostly to the first long search."""
+        even, taken = self._megabytes // (2 * self._at_once), sum(task.megabytes for task in self._under_way)
+        return max(even, (self._megabytes // 2 - taken) * 3 // 4)
+
     def _start_tasks(self) -> None:
-        """Each tree may take half of the memory that is left."""
         while self._queue and self._has_room_for(self._queue[0]):
             _, number, query, turn = ticket = heapq.heappop(self._queue)
             if number in self._waiting.get(query.wishes.id, ()):
                 self._strike(ticket)
-                spare = (self._megabytes - sum(task.megabytes for task in self._under_way)) // 2
                 try:
-                    self._under_way.append(Task(query, turn, self._game_of(query).until(turn), self._evaluator, spare))
+                    game = self._game_of(query).until(turn)
+                    self._under_way.append(Task(query, turn, game, self._evaluator, self._spare_megabytes()))
                 except (InputError, MemoryError) as error:
                     self._outbox.fail(error, query.wishes.id, turnNumber=turn)
 

@@ -43,7 +43,9 @@ class Task:
 
     def gather(self, leaves: Records[Leaf], room: int) -> int:
         wanted = min(room, self._wanted())
-        return self._tree.gather(leaves, wanted) if wanted > 0 else 0
+        count = self._tree.gather(leaves, wanted) if wanted > 0 else 0
+        self.stopped |= not count and not self._tree.pending
+        return count
 
     def apply(self, leaves: Records[Leaf], count: int) -> None:
         if self._first_look is None:

@@ -31,7 +31,8 @@ def _ngf_lines(lines: list[str]) -> list[str]:
 def _from_server(text: str, kind: str) -> bytes:
     import pysgf
 
-    if len(lines := list(map(str.strip, re.split(r"\n\s*", text.strip(), maxsplit=MOST_LINES)))) > MOST_LINES:
+    lines = [" ".join(line.split()) for line in re.split(r"\n\s*", text.strip(), maxsplit=MOST_LINES)]
+    if len(lines) > MOST_LINES:
         raise InputError(f"a {kind.upper()} file may have {MOST_LINES} lines at most")
     lines = _ngf_lines(lines) if kind == "ngf" else lines
     for number, line in enumerate((line for line in lines[8:] if line.upper().startswith("PM")), 1):
