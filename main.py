@@ -11,6 +11,7 @@ from configs import GAMES, load_settings, preset_names
 from engine import __version__
 from engine.errors import InputError, XianshouError
 from engine.settings import Settings, choices_of, field_name
+from lab.backgammon.options import add_commands as add_backgammon_commands
 from protocols.console import Console, leave
 
 FLAGS = {
@@ -168,6 +169,8 @@ def _parser() -> argparse.ArgumentParser:
     train.add_argument("source", metavar="go|xiangqi|FILE", help="the game, or a recipe file")
     train.add_argument("--records", metavar="PATH", nargs="+", help="files or folders of games")
     train.add_argument("--data", metavar="FOLDER", nargs="+", help="other runs, whose shards are used too")
+    add_backgammon_commands(backgammon := commands.add_parser("backgammon", help="TD-Gammon: train, play, eval, hint"))
+    backgammon.set_defaults(run=_backgammon)
     for subparser, flags in ((match, MATCH_FLAGS), (train, TRAIN_FLAGS)):
         for name, (kind, text) in flags.items():
             subparser.add_argument(f"--{name.replace('_', '-')}", metavar=kind, help=text)
@@ -275,6 +278,16 @@ def _train(settings: dict[str, Settings], arguments: argparse.Namespace) -> None
     train(recipe)
 
 
+def _backgammon(settings: dict[str, Settings], arguments: argparse.Namespace) -> None:
+    from lab.backgammon.commands import run
+    from protocols.logs import start_logs
+
+    start_logs(settings["go"])
+    run(
+        Settings().changed({name: getattr(arguments, name) for name in ("net", "seed") if name in arguments}), arguments
+    )
+
+
 def _from_katago(arguments: argparse.Namespace) -> list[str]:
     """KataGo's options, as assignments to our settings."""
     if arguments.command not in ("gtp", "analysis"):
@@ -301,9 +314,12 @@ def main(words: Sequence[str] | None = None) -> None:
         assignments = _from_katago(arguments) + arguments.set + arguments.set_after
         settings = load_settings(arguments.config + arguments.config_after, assignments, flags)
         arguments.run(settings, arguments)
+        sys.stdout.flush()
     except XianshouError as error:
         sys.stdout.flush()
         leave(1, "error: " * (arguments.command == "analysis") + str(error))  # KaTrain shows only such lines
+    except BrokenPipeError:  # the reader has had enough
+        leave(0)
     except KeyboardInterrupt:
         leave(130)
 

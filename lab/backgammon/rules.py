@@ -1,0 +1,136 @@
+"""Checker play. A board is always seen by the player on roll, and each side counts the points from its own home."""
+
+import numpy as np
+
+from engine.jit import Array, Dice, Record, Records, copy_record, draw, field, kernel
+
+MOVER, OTHER = 0, 1
+POINTS, HOME, CHECKERS = 24, 6, 15
+BAR = POINTS  # the index after those of points 1 to 24
+MOST_PLAYS = 3876  # four moves of one die from 15 places, and the beginnings of those
+
+
+class Layout(Record):
+    checkers: Array = field(np.int8, 2, POINTS + 1)  # [side, point]
+
+
+class Play(Record):
+    after: Layout = field(Layout.layout)  # with the other player on roll, once the play is whole
+    moves: int = field(np.int8)
+    sources: Array = field(np.int8, 4)
+    dice: Array = field(np.int8, 4)
+
+
+def start() -> Layout:
+    board = Layout.new()
+    board.checkers[:, [5, 7, 12, 23]] = 5, 3, 5, 2
+    return board
+
+
+@kernel
+def rearmost(board: Layout, side: int) -> int:
+    """-1 once all are off."""
+    point = BAR
+    while point >= 0 and board.checkers[side, point] == 0:
+        point -= 1
+    return point
+
+
+@kernel
+def borne_off(board: Layout, side: int) -> int:
+    off = CHECKERS
+    for point in range(BAR + 1):
+        off -= board.checkers[side, point]
+    return off
+
+
+@kernel
+def points_lost(board: Layout) -> int:
+    """By the player on roll: 0 while the game goes on, 2 for a gammon and 3 for a backgammon."""
+    if rearmost(board, OTHER) >= 0:
+        return 0
+    return 1 if borne_off(board, MOVER) else 3 if rearmost(board, MOVER) >= POINTS - HOME else 2
+
+
+@kernel
+def _can_move(board: Layout, rear: int, source: int, die: int) -> bool:
+    if board.checkers[MOVER, source] == 0 or source < rear == BAR:
+        return False
+    if source >= die:
+        return bool(board.checkers[OTHER, POINTS - 1 - source + die] < 2)
+    return rear < HOME and (source == die - 1 or source == rear)
+
+
+@kernel
+def _move(play: Play, source: int, die: int) -> None:
+    checkers = play.after.checkers
+    checkers[MOVER, source] -= 1
+    if source >= die:
+        checkers[MOVER, source - die] += 1
+        checkers[OTHER, BAR] += checkers[OTHER, POINTS - 1 - source + die]
+        checkers[OTHER, POINTS - 1 - source + die] = 0
+    play.sources[play.moves], play.dice[play.moves] = source, die
+    play.moves += 1
+
+
+@kernel
+def _is_new(plays: Records[Play], first: int, last: int) -> bool:
+    """Whether the play at `last` ends unlike those from `first` on."""
+    new = plays[last].after.checkers
+    for index in range(first, last):
+        old, differences = plays[index].after.checkers, 0
+        for point in range(BAR + 1):
+            differences |= (old[MOVER, point] ^ new[MOVER, point]) | (old[OTHER, point] ^ new[OTHER, point])
+        if not differences:
+            return False
+    return True
+
+
+@kernel
+def _add_moves(plays: Records[Play], begun: Play, die: int, double: bool, first: int, end: int) -> int:
+    """Continue one play with one die, and return the list's new end. A double moves from the rear forwards."""
+    rear = rearmost(begun.after, MOVER)
+    for source in range(begun.sources[begun.moves - 1] if double and begun.moves else rear, -1, -1):
+        if _can_move(begun.after, rear, source, die):
+            copy_record(plays[end], begun)
+            _move(plays[end], source, die)
+            end += double or begun.moves == 0 or _is_new(plays, first, end)
+    return end
+
+
+@kernel
+def _hand_over(board: Layout) -> None:
+    checkers = board.checkers
+    for point in range(BAR + 1):
+        checkers[MOVER, point], checkers[OTHER, point] = checkers[OTHER, point], checkers[MOVER, point]
+
+
+@kernel
+def list_plays(board: Layout, one: int, other: int, plays: Records[Play]) -> tuple[int, int]:
+    """The range of `plays` that holds each legal result once. With no legal move it holds one play of no moves."""
+    high, low, first, end = max(one, other), min(one, other), 0, 1
+    copy_record(plays[0].after, board)
+    plays[0].moves = 0
+    for _ in range(4 if high == low else 2):
+        longer = end
+        for index in range(first, end):
+            begun = plays[index]
+            if high == low or begun.moves == 0 or begun.dice[0] == low:
+                longer = _add_moves(plays, begun, high, high == low, end, longer)
+            if high != low and (begun.moves == 0 or begun.dice[0] == high):
+                longer = _add_moves(plays, begun, low, False, end, longer)
+        if longer > end:
+            first, end = end, longer
+    while plays[first].moves == 1 and plays[end - 1].dice[0] < plays[first].dice[0]:  # of one die, the higher
+        end -= 1
+    for index in range(first, end):
+        _hand_over(plays[index].after)
+    return first, end
+
+
+@kernel
+def roll(dice: Dice, opening: bool) -> tuple[int, int]:
+    while True:
+        one, other = 1 + draw(dice, 6), 1 + draw(dice, 6)
+        if one != other or not opening:
+            return one, other
