@@ -12,6 +12,7 @@ from engine import __version__
 from engine.errors import InputError, XianshouError
 from engine.settings import Settings, choices_of, field_name
 from lab.backgammon.options import add_commands as add_backgammon_commands
+from lab.puzzles.options import add_commands as add_puzzle_commands
 from protocols.console import Console, leave
 
 FLAGS = {
@@ -171,6 +172,8 @@ def _parser() -> argparse.ArgumentParser:
     train.add_argument("--data", metavar="FOLDER", nargs="+", help="other runs, whose shards are used too")
     add_backgammon_commands(backgammon := commands.add_parser("backgammon", help="TD-Gammon: train, play, eval, hint"))
     backgammon.set_defaults(run=_backgammon)
+    add_puzzle_commands(solve := commands.add_parser("solve", help="2048 and covering designs, by the same search"))
+    solve.set_defaults(run=_solve)
     for subparser, flags in ((match, MATCH_FLAGS), (train, TRAIN_FLAGS)):
         for name, (kind, text) in flags.items():
             subparser.add_argument(f"--{name.replace('_', '-')}", metavar=kind, help=text)
@@ -286,6 +289,18 @@ def _backgammon(settings: dict[str, Settings], arguments: argparse.Namespace) ->
     run(
         Settings().changed({name: getattr(arguments, name) for name in ("net", "seed") if name in arguments}), arguments
     )
+
+
+def _solve(settings: dict[str, Settings], arguments: argparse.Namespace) -> None:
+    """A config's search settings are for the board games, so only the command line counts."""
+    from lab.puzzles import covering, playing
+    from protocols.logs import start_logs
+
+    start_logs(settings["go"])
+    flags = {name: getattr(arguments, name) for name in ("visits", "backup", "seed", "seconds") if name in arguments}
+    bold = Settings(confidence=0)  # a lower bound would prefer a sure loss to a slim chance
+    own = bold.changed(dict(word.partition("=")[::2] for word in arguments.set + arguments.set_after) | flags)
+    (playing if arguments.puzzle == "2048" else covering).run(own, arguments)
 
 
 def _from_katago(arguments: argparse.Namespace) -> list[str]:

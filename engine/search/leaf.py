@@ -7,6 +7,7 @@ from engine.jit import Array, Record, field, kernel
 MAX_DEPTH = 250  # a node this deep is evaluated but never expanded
 MAX_MOVES = 362
 MAP_SIZE = 361
+CHANCE = 2  # the player who moves at random, by the priors
 
 
 class Outcome(Record):
@@ -36,8 +37,8 @@ class Leaf(Record):
 
 @kernel
 def sign(player: int) -> int:
-    """Turns player 0's view into this player's, and back."""
-    return 1 - 2 * player
+    """Turns player 0's view into this player's, and back. Chance takes no side."""
+    return 0 if player == CHANCE else 1 - 2 * player
 
 
 @kernel

@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from engine.jit import Record, Records, field, kernel
-from engine.search.leaf import MAX_DEPTH, Leaf, sign
+from engine.search.leaf import CHANCE, MAX_DEPTH, Leaf, sign
 from engine.search.pool import NONE, Chunks, Node, Nodes, Pool, make_room, sprout
 from engine.search.proof import plies_left
 
@@ -104,12 +104,28 @@ def _choose_ucb1(selection: Selection, nodes: Nodes, node: Node, depth: int) -> 
 
 
 @kernel
+def _choose_outcome(nodes: Nodes, chunks: Chunks, node: Node) -> int:
+    """Share the visits out by Sainte-Laguë's divisors, which follow the odds more closely than dice would."""
+    best, best_claim = NONE, 2.0 * chunks[node.chunk].priors[node.cursor] if node.waiting > 0 else 0.0
+    index = node.child
+    while index != NONE:
+        child = nodes[index]
+        claim = child.prior / (0.5 + child.estimate.visits + child.pending)
+        if claim > best_claim:
+            best, best_claim = index, claim
+        index = child.sibling
+    return best
+
+
+@kernel
 def _descend(selection: Selection, pool: Pool, nodes: Nodes, chunks: Chunks, leaf: Leaf) -> None:
     leaf.node, leaf.depth = pool.root, 0
     node = nodes[leaf.node]
     node.pending += 1
     while node.expanded and leaf.depth < selection.horizon:
-        if selection.guided:
+        if node.player == CHANCE:
+            child = _choose_outcome(nodes, chunks, node)
+        elif selection.guided:
             child = _choose_puct(selection, nodes, chunks, node, leaf.depth + 1)
         else:
             child = _choose_ucb1(selection, nodes, node, leaf.depth + 1)

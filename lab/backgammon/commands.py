@@ -2,8 +2,6 @@
 
 import argparse
 import itertools
-import statistics
-from collections.abc import Sequence
 from pathlib import Path
 
 from engine.engine import seed_of
@@ -12,14 +10,10 @@ from lab.backgammon import files, rivals, terminal, training
 from lab.backgammon.lookahead import Player
 from lab.backgammon.notation import read_position, read_roll, spell
 from lab.backgammon.options import RECIPE_FLAGS
-from lab.match.stats import Z
+from lab.match.stats import spell_mean
 from protocols.progress import progress
 
 SAMPLED = 17  # one choice in so many is judged, so that they are little alike
-
-
-def _mean(values: Sequence[float], form: str = ".3f") -> str:
-    return f"{statistics.fmean(values):{form}} ± {Z * statistics.stdev(values) / len(values) ** 0.5:{form.lstrip('+')}}"
 
 
 def _play_rival(player: Player, name: str, games: int, seed: int) -> None:
@@ -28,8 +22,8 @@ def _play_rival(player: Player, name: str, games: int, seed: int) -> None:
         for game in range(games):
             points.append(rivals.play_out(player, rivals.RIVALS[name], seed, game))
             advance(name)
-    wins = _mean([won > 0 for won in points], ".1%")
-    print(f"{name}: {_mean(points, '+.3f')} points a game, {wins} won, in {games} games")
+    wins = spell_mean([won > 0 for won in points], ".1%")
+    print(f"{name}: {spell_mean(points, '+.3f')} points a game, {wins} won, in {games} games")
 
 
 def _compare_equities(player: Player, positions: int, seed: int) -> None:
@@ -39,7 +33,7 @@ def _compare_equities(player: Player, positions: int, seed: int) -> None:
             found.append(errors)
             advance("")
     for name, values in zip(rivals.Errors._fields, zip(*found, strict=True), strict=True):
-        print(f"{name}: {_mean(values, '.4f')}")
+        print(f"{name}: {spell_mean(values, '.4f')}")
 
 
 def _hint(player: Player, position: str, roll: str) -> None:

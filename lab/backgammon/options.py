@@ -3,17 +3,13 @@
 import argparse
 from pathlib import Path
 
+from lab.arguments import count
+
 RECIPE_FLAGS = {
     "hidden": ("N", "units, from 40 to 80, the default"),
     "td_lambda": ("SHARE", "of a trace that is kept at each move; 0.7 by default"),
     "rate": ("ALPHA", "at the start; 0.1 by default"),
 }
-
-
-def _count(text: str) -> int:
-    if not (text.isascii() and text.isdigit() and len(text) < 10 and int(text) > 1):
-        raise argparse.ArgumentTypeError(f"{text[:20]!r} is not a whole number from 2 to a billion")
-    return int(text)
 
 
 def add_commands(parser: argparse.ArgumentParser) -> None:
@@ -22,7 +18,7 @@ def add_commands(parser: argparse.ArgumentParser) -> None:
     train.add_argument(
         "--out", metavar="FILE", type=Path, default="backgammon.onnx", help="one that is there is resumed"
     )
-    train.add_argument("--games", metavar="N", type=_count, default=200_000, help="in all; 200000 by default")
+    train.add_argument("--games", metavar="N", type=count, default=200_000, help="in all; 200000 by default")
     train.add_argument("--features", action="store_const", const=True, help="add hand-made inputs to the 198")
     for name, (kind, text) in RECIPE_FLAGS.items():
         train.add_argument(f"--{name.replace('_', '-')}", metavar=kind, help=text)
@@ -33,8 +29,8 @@ def add_commands(parser: argparse.ArgumentParser) -> None:
     hint.add_argument("dice", metavar="DICE", nargs="+", help="such as 41")
     trial = add("eval", help="play pubeval and GNU Backgammon, from the gnubg-nn package")
     trial.add_argument("--against", choices=("pubeval", "gnubg"), type=str.lower, help="both by default")
-    trial.add_argument("--games", metavar="N", type=_count, default=1000, help="against each; 1000 by default")
-    trial.add_argument("--errors", metavar="N", type=_count, help="instead, compare equities at so many positions")
+    trial.add_argument("--games", metavar="N", type=count, default=1000, help="against each; 1000 by default")
+    trial.add_argument("--errors", metavar="N", type=count, help="instead, compare equities at so many positions")
     for command, plies in ((play, 2), (hint, 2), (trial, 1)):
         command.add_argument("--plies", type=int, choices=(1, 2, 3), default=plies, help=f"{plies} by default")
         command.add_argument("--net", metavar="FILE", default=argparse.SUPPRESS, help="in place of the built-in one")

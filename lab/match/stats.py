@@ -1,12 +1,18 @@
 """Elo, its interval and the sequential test. The two games of a pair share an opening, so the pair is the unit."""
 
 import math
-from collections.abc import Iterable
+import statistics
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 Z = 1.959964  # a 95% interval
 ERROR_RATE = 0.05  # of each kind, in the sequential test
 BOUND = math.log((1 - ERROR_RATE) / ERROR_RATE)
+
+
+def spell_mean(values: Sequence[float], form: str = ".3f") -> str:
+    """Of independent values, with its interval."""
+    return f"{statistics.fmean(values):{form}} ± {Z * statistics.stdev(values) / len(values) ** 0.5:{form.lstrip('+')}}"
 
 
 def elo(score: float) -> float:
