@@ -12,8 +12,9 @@ from engine import __version__
 from engine.errors import InputError, XianshouError
 from engine.settings import Settings, choices_of, field_name
 from lab.backgammon.options import add_commands as add_backgammon_commands
+from lab.options import BACKUP_FLAGS, MATCH_FLAGS, TRAIN_FLAGS, add_bench, add_match, add_train
 from lab.puzzles.options import add_commands as add_puzzle_commands
-from protocols.console import Console, leave
+from protocols.console import Console, leave, open_closed_streams
 
 FLAGS = {
     "net": ("FILE|NAME", "an ONNX file or one of KataGo's nets, in place of the built-in one; none means playouts"),
@@ -25,54 +26,6 @@ FLAGS = {
     "seed": ("N", "with one thread, makes a search repeat exactly"),
     "strength": ("N", "of its play, from 1 for a beginner to 10, the default"),
     "encoding": ("NAME", "of records that are not UTF-8 and do not say so: gbk, big5, euc-kr, shift_jis, ..."),
-}
-MATCH_FLAGS = {
-    "games": ("N", "for each pairing; 100 by default"),
-    "kind": ("KIND", "round-robin, or gauntlet for the first engine against each other"),
-    "seconds": ("S", "for each move; 1 if nothing else limits it"),
-    "clock": ("MAIN+INC", "seconds for the game, and for each move made"),
-    "grace": ("S", "how long a move may run over before it loses on time; 0.25 by default"),
-    "size": ("N", "of the Go board"),
-    "komi": ("POINTS", "7.5 by default"),
-    "rules": ("NAME", "of Go"),
-    "openings": ("FILE", "one a line; by default even ones are made with --net"),
-    "opening_moves": ("N", "the length of those that are made"),
-    "adjudicate": ("WINRATE", "end a game when both engines are this sure; 0 never does"),
-    "max_moves": ("N", "then a game of Go is counted, and one of Xiangqi drawn; 1000 by default"),
-    "sprt": ("ELO0,ELO1", "stop once one of these differences is accepted; write --sprt=-5,5 for a negative one"),
-    "concurrency": ("N", "games at once"),
-    "out": ("FOLDER", "for the games and results; a match that is there is resumed"),
-}
-BACKUP_FLAGS = {
-    "compare": ("RULE,RULE", "mean,rbtasqsh,damped by default; each is set against the first"),
-    "positions": ("FILE", "one a line, as moves; by default they come from quick games"),
-    "count": ("N", "of those from games; 40 by default"),
-    "size": ("N", "of the Go board; 9 by default"),
-    "deep": ("N", "the deep search has so many times the visits; 16 by default"),
-    "out": ("FILE", "for the plots; backup.png by default"),
-}
-TRAIN_FLAGS = {
-    "out": ("FOLDER", "for shards, the checkpoint and the net; a run that is there is resumed"),
-    "until": ("STAGE", "stop after label or fit"),
-    "imitate": ("N", "learn the moves and results of only so many records"),
-    "teacher": ("NET", "label positions with this net"),
-    "teacher_command": ("COMMAND", "or with this Xiangqi engine"),
-    "protocol": ("NAME", "of that engine: uci, the default, or ucci"),
-    "depth": ("N", "of its searches; 5 by default"),
-    "positions": ("N", "for the teacher to label; 100000 by default"),
-    "self_play": ("N", "positions from games of --net against itself, at --visits"),
-    "td_lambda": ("SHARE", "how far their values look ahead, from 0 to 1; 0.8 by default"),
-    "sizes": ("N,N,any", "of the Go boards in new games; 9,19,any by default"),
-    "start": ("NET", "begin with the weights of a net that this command made"),
-    "blocks": ("N", "the depth of a new net"),
-    "channels": ("N", "its width"),
-    "steps": ("N", "of fitting; 5000 by default"),
-    "rows": ("N", "positions in a step"),
-    "rate": ("FACTOR", "on the learning rate"),
-    "resample": ("SHARE", "of the positions, drawn by how far the net's policy is from the target"),
-    "credit": ("TEXT", "for the data and the teacher, to be kept in the net"),
-    "games": ("N", "against --net at the gate; 200 by default"),
-    "size": ("N", "of the Go board there; 9 by default"),
 }
 
 
@@ -152,32 +105,13 @@ def _parser() -> argparse.ArgumentParser:
     play.add_argument("--handicap", metavar="N", type=int, default=0, help="Black's stones, or 1 to 4 in Xiangqi")
     play.add_argument("--load", metavar="FILE", help="go on with a saved game")
     play.add_argument("--ascii", action="store_true", help="letters for pieces and stones")
-    bench = command("bench", "measure visits a second, and where the time goes", _bench)
-    bench.add_argument("game", nargs="?", default="go", choices=(*GAMES, "backup"), type=str.lower)
-    bench.add_argument("--katago", metavar="PATH", help="KataGo's program, to measure it on the same net and positions")
-    bench.add_argument("--free", action="store_true", help="use a net that costs nothing, to time the search alone")
-    backup = bench.add_argument_group("bench backup, which plots backup rules beside a deep search")
-    backup.add_argument("backup_game", nargs="?", choices=GAMES, type=str.lower, help="go by default")
-    for name, (kind, text) in BACKUP_FLAGS.items():
-        backup.add_argument(f"--{name}", metavar=kind, help=text)
-    match = command("match", "play a tournament between any engines", _match)
-    match.add_argument("source", metavar="go|xiangqi|FILE", help="the game, or a tournament file")
-    match.add_argument(
-        "--engine", metavar="KEY=VALUE", nargs="*", action="append", default=[], help="a command=..., or our settings"
-    )
-    match.add_argument("--fast", action="store_const", const=True, help="our settings at fixed visits, in one process")
-    train = command("train", "train a net: label positions, fit, export, and play it against the one in use", _train)
-    train.add_argument("source", metavar="go|xiangqi|FILE", help="the game, or a recipe file")
-    train.add_argument("--records", metavar="PATH", nargs="+", help="files or folders of games")
-    train.add_argument("--data", metavar="FOLDER", nargs="+", help="other runs, whose shards are used too")
+    add_bench(command("bench", "measure visits a second, and where the time goes", _bench))
+    add_match(command("match", "play a tournament between any engines", _match))
+    add_train(command("train", "train a net: label positions, fit, export, and play it against the one in use", _train))
     add_backgammon_commands(backgammon := commands.add_parser("backgammon", help="TD-Gammon: train, play, eval, hint"))
     backgammon.set_defaults(run=_backgammon)
     add_puzzle_commands(solve := commands.add_parser("solve", help="2048 and covering designs, by the same search"))
     solve.set_defaults(run=_solve)
-    for subparser, flags in ((match, MATCH_FLAGS), (train, TRAIN_FLAGS)):
-        for name, (kind, text) in flags.items():
-            subparser.add_argument(f"--{name.replace('_', '-')}", metavar=kind, help=text)
-        subparser.add_argument("--cluster", metavar="ADDRESS", nargs="?", const="local", help="use Ray, here or there")
     return parser
 
 
@@ -321,6 +255,7 @@ def _from_katago(arguments: argparse.Namespace) -> list[str]:
 
 
 def main(words: Sequence[str] | None = None) -> None:
+    open_closed_streams()
     arguments = _parser().parse_args(words)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # a name may be in a script that a pipe's encoding lacks

@@ -5,13 +5,10 @@ copy is one memcpy. A constant that a kernel reads must live in a module that im
 modules are hashed into the name of the cache folder.
 """
 
-import hashlib
 import math
-import os
 import time
 from collections.abc import Callable
 from contextlib import AbstractContextManager
-from pathlib import Path
 from typing import Any, ClassVar, NamedTuple, Protocol, Self, TypeVar, cast
 
 import numba
@@ -20,28 +17,12 @@ from numba.core import cgutils, event
 from numba.extending import intrinsic
 from numpy.typing import DTypeLike, NDArray
 
-from engine.folders import cache_folder
+from engine.kernel_cache import KernelCache
 
 Array = NDArray[Any]
 Floats = NDArray[np.float32]
 F = TypeVar("F", bound=Callable[..., Any])
 R = TypeVar("R", bound="Record", covariant=True)
-
-
-def _kernel_cache() -> Path:
-    """A folder named after all kernel sources, since Numba misses an edit to a callee in another file."""
-    digest = hashlib.sha256(f"{numba.__version__} {os.environ.get('NUMBA_BOUNDSCHECK')}".encode())
-    top = Path(__file__).parent.parent
-    for source in sorted(path for package in ("engine", "nets", "lab") for path in (top / package).rglob("*.py")):
-        text = source.read_bytes()
-        if b"from engine.jit import" in text:
-            digest.update(text)
-    return cache_folder() / "kernels" / digest.hexdigest()[:16]
-
-
-KERNEL_CACHE = _kernel_cache()
-os.environ["NUMBA_CACHE_DIR"] = str(KERNEL_CACHE)
-numba.config.reload_config()
 
 
 def _compiled(function: F, **options: Any) -> F:
@@ -57,7 +38,8 @@ def kernel(function: F) -> F:
     """
     if function.__name__.startswith("_"):
         return _compiled(function, no_cpython_wrapper=True)
-    return _compiled(function, cache=True, nogil=True)
+    cast(Any, compiled := _compiled(function, nogil=True))._cache = KernelCache(function)
+    return compiled
 
 
 def inlined(function: F) -> F:

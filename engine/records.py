@@ -55,13 +55,17 @@ def read_text(path: Path) -> str:
 
 def write_whole(path: Path, contents: str | bytes) -> None:
     """An interruption, a full disk or a power cut leaves the file as it was."""
-    draft = path.with_name(f".{path.name}.part")
+    data, target = contents.encode() if isinstance(contents, str) else contents, Path(os.path.realpath(path))
+    draft = target.parent / f".{target.name}.part"
     try:
+        if path.exists() and not path.is_file():  # a device or a pipe is written to, never replaced
+            path.write_bytes(data)
+            return
         with draft.open("wb") as file:
-            file.write(contents.encode() if isinstance(contents, str) else contents)
+            file.write(data)
             file.flush()
             os.fsync(file.fileno())
-        draft.replace(path)
+        draft.replace(target)
     except OSError as error:
         with suppress(OSError):
             draft.unlink()

@@ -72,20 +72,16 @@ def find_net(given: str) -> Path:
 
 
 def _contents(path: Path) -> bytes:
-    pieces: list[bytes] = []
     with gzip.open(path) if path.suffix.lower() == ".gz" else path.open("rb") as file:
-        while piece := file.read(1 << 20):
-            pieces.append(piece)
-            if len(pieces) > MAX_BYTES >> 20:
-                raise NetError(f"a net may be {MAX_BYTES >> 20} MB at most")
-    return b"".join(pieces)
+        file.seek(MAX_BYTES)  # it unpacks without keeping anything
+        if file.read(1):
+            raise NetError(f"a net may be {MAX_BYTES >> 20} MB at most")
+        file.seek(0)
+        return file.read()
 
 
 def _convert(path: Path) -> bytes:
-    try:
-        graph = convert(_contents(path))
-    except ValueError:
-        raise NetError("the sizes of its layers do not fit together") from None
+    graph = convert(_contents(path))
     logger.info("converted {} to ONNX", path.name)
     return graph
 

@@ -1,11 +1,14 @@
 """Standard input and output for a line protocol. Input is read in a thread, so that a search can see it arrive."""
 
 import os
+import signal
 import sys
 import threading
 import time
 from collections import deque
 from typing import BinaryIO, NoReturn, TextIO
+
+from protocols.stderr import ImpatientStream
 
 MAX_LINE = 1 << 20  # bytes
 MAX_QUEUED = 4096  # lines; past this the client waits
@@ -13,9 +16,19 @@ MAX_QUEUED = 4096  # lines; past this the client waits
 
 def leave(status: int, message: str = "") -> NoReturn:
     """End the process from any thread, without waiting for a compiler or a net."""
-    if message:
-        print(f"xianshou: {' '.join(message.split())}", file=sys.stderr, flush=True)
-    os._exit(status)
+    try:
+        if message:
+            sys.stderr.write(f"xianshou: {' '.join(message.split())}\n")
+        sys.stderr.close()
+    finally:
+        os._exit(status)
+
+
+def open_closed_streams() -> None:
+    """A launcher may give us none. The null device takes its number, which the next file opened would get."""
+    for name, mode in (("stdin", "r"), ("stdout", "w"), ("stderr", "w")):
+        if getattr(sys, name) is None:
+            setattr(sys, name, open(os.devnull, mode, encoding="utf-8"))  # noqa: PTH123, SIM115 - open until exit
 
 
 class Line(str):
@@ -36,6 +49,9 @@ class Console:
         """Take standard output for the protocol. Whatever a library prints goes to standard error."""
         sink = os.fdopen(os.dup(1), "w", encoding="utf-8", newline="\n")
         os.dup2(2, 1)
+        sys.stderr = ImpatientStream(2)
+        if signal.getsignal(signal.SIGINT) is signal.default_int_handler:
+            signal.signal(signal.SIGINT, lambda *_: leave(130))  # the compiler's callbacks would swallow an exception
         return cls(os.fdopen(os.dup(0), "rb"), sink)
 
     def _listen(self, source: BinaryIO) -> None:

@@ -42,7 +42,8 @@ class Loading(Generic[T]):
 
     def result(self) -> T:
         self.start()
-        self._thread.join()
+        while self._thread.is_alive():
+            self._thread.join(0.5)  # Windows delivers Ctrl-C only between waits
         assert self._result is not None
         return self._result
 

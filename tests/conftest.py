@@ -17,6 +17,15 @@ PEERS = ROOT / ".peers"
 XIANSHOU = [sys.executable, str(ROOT / "main.py")]
 
 
+def pytest_addoption(parser):
+    parser.addoption("--scale", type=int, default=1, help="run so many times the usual number of random cases")
+
+
+@pytest.fixture
+def scale(request):
+    return request.config.getoption("--scale")
+
+
 def heed():
     """A child of a background job would inherit its deafness to Ctrl-C."""
     signal.signal(signal.SIGINT, signal.SIG_DFL)

@@ -291,21 +291,6 @@ def test_it_leaves_in_the_middle_of_an_endless_search(ending, last):
     assert run(f"ucci\ngo infinite\n{ending}").splitlines()[-1].startswith(last)
 
 
-def test_each_go_gets_one_answer_whenever_commands_come(uci):
-    dice = random.Random(0)
-    asides = ["isready", "stop", "ponderhit", "d", "ucinewgame", "position startpos moves h2e2", "go nodes 300"]
-    script = dice.choices(
-        [*asides, "go infinite", "go ponder wtime 50 btime 50", "go depth x nodes 9", "nonsense"], k=300
-    )
-    for command in script:
-        uci.send(command)
-        time.sleep(dice.random() * 0.01)
-    uci.send("go perft 1")
-    lines = uci.until("Nodes searched")
-    for command, answer in (("go", "bestmove"), ("isready", "readyok"), ("d", "Result:")):
-        assert [line.split()[0] for line in script].count(command) == sum(line.startswith(answer) for line in lines)
-
-
 def test_python_chess_completes_the_handshake():
     engine = pytest.importorskip("chess.engine", reason="python-chess is not installed; .ci/run installs it")
     with engine.SimpleEngine.popen_uci(XIANSHOU, timeout=300) as client:

@@ -3,7 +3,7 @@
 import argparse
 from pathlib import Path
 
-from lab.arguments import count
+from lab.options import add_flags, count
 
 RECIPE_FLAGS = {
     "hidden": ("N", "units, from 40 to 80, the default"),
@@ -20,8 +20,7 @@ def add_commands(parser: argparse.ArgumentParser) -> None:
     )
     train.add_argument("--games", metavar="N", type=count, default=200_000, help="in all; 200000 by default")
     train.add_argument("--features", action="store_const", const=True, help="add hand-made inputs to the 198")
-    for name, (kind, text) in RECIPE_FLAGS.items():
-        train.add_argument(f"--{name.replace('_', '-')}", metavar=kind, help=text)
+    add_flags(train, RECIPE_FLAGS)
     play = add("play", help="play against the net in this terminal")
     play.add_argument("--position", metavar="ID", help="begin here, with you on roll")
     hint = add("hint", help="print the plays of a roll, best first")

@@ -2,7 +2,7 @@
 
 import argparse
 
-from lab.arguments import count
+from lab.options import count
 
 TILE_VISITS, FIRST_COVER_VISITS, COVER_SECONDS = 100, 100, 30
 

@@ -163,9 +163,12 @@ def convert(data: bytes) -> bytes:
     read = LayerReader(data)
     facts = _read_header(read)
     converter = _Converter(read)
-    trunk = converter.trunk()
-    policies = converter.policy_head(trunk)
-    converter.value_head(trunk)
+    try:
+        trunk = converter.trunk()
+        policies = converter.policy_head(trunk)
+        converter.value_head(trunk)
+    except ValueError:
+        raise NetError("the sizes of its layers do not fit together") from None
 
     def declare(name: str, channels: int, *sides: str) -> onnx.ValueInfoProto:
         return helper.make_tensor_value_info(name, TensorProto.FLOAT, ["N", channels, *(sides or (1, 1))])

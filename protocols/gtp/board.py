@@ -8,6 +8,7 @@ from engine.games.go.board import BLACK, MAX_SIZE, MIN_SIZE, WHITE, Point
 from engine.games.go.formats import load_game
 from engine.games.go.game import GoGame, Setup
 from engine.games.go.handicap import fixed_points
+from engine.records import write_whole
 from protocols.gtp.request import Request, colour, integer
 from protocols.gtp.session import Session
 
@@ -105,10 +106,7 @@ def printsgf(session: Session, request: Request) -> str:
     record = sgf.write_game(session.game)
     if request.text in ("", "-"):
         return record
-    try:
-        Path(request.text.strip('"')).write_text(f"{record}\n", encoding="utf-8")
-    except OSError as error:
-        raise InputError(f"cannot write {request.text}: {error.strerror}") from None
+    write_whole(Path(request.text.strip('"')), f"{record}\n")
     return ""
 
 
