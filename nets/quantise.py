@@ -13,6 +13,7 @@ import numpy as np
 import onnx
 from onnx import NodeProto, TensorProto, helper, numpy_helper
 
+from engine.errors import NetError
 from engine.jit import Array, Floats
 from nets.devices import open_session
 from nets.graph import GraphWriter
@@ -81,7 +82,10 @@ def calibrate(graph: bytes, feeds: Iterable[Feed]) -> dict[str, Range]:
     model.graph.output.extend(helper.make_tensor_value_info(name, TensorProto.FLOAT, None) for name in names)
     session = open_session(model.SerializeToString())
     seen = iter(zip(*(session.run(names, feed) for feed in feeds), strict=True))
-    return {name: Range(np.min(next(seen), 0), np.max(next(seen), 0), np.mean(next(seen), 0)) for name in tensors}
+    ranges = {name: Range(np.min(next(seen), 0), np.max(next(seen), 0), np.mean(next(seen), 0)) for name in tensors}
+    if not all(np.isfinite(each).all() for each in ranges.values()):
+        raise NetError("a value inside it is not a number")
+    return ranges
 
 
 class _Quantiser:

@@ -1,6 +1,5 @@
 """UCCI and UCI, through the program's own pipes."""
 
-import random
 import re
 import subprocess
 import sys
@@ -176,6 +175,17 @@ def test_pondering_holds_its_move_until_a_hit_or_a_stop(ucci):
     assert ucci.go("position startpos; go ponder time 300; ponderhit")[-1].split()[1] in legal()
     ucci.go("go ponder time 100000000; stop; position startpos moves h2e2; go nodes 50")
     assert ucci.until("bestmove")[-1].split()[1] in legal(moves="h2e2")
+
+
+def test_a_second_ponderhit_does_not_cancel_the_first(uci):
+    with uci.within(120):
+        assert uci.go("go ponder wtime 50 btime 50; ponderhit; ponderhit")[-1].split()[1] in legal()
+
+
+def test_a_probe_does_not_leak_into_the_next_position(ucci):
+    start = ucci.describe()
+    ucci.tell(f"position fen {MATE_IN_TWO}; probe startpos; position startpos")
+    assert ucci.describe() == start
 
 
 def test_an_idle_stop(ucci):

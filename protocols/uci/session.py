@@ -31,7 +31,8 @@ class Session:
     def __init__(self, engine: Engine[XiangqiPosition], wire: Wire, options: Options) -> None:
         self._engine, self._wire, self._options = engine, wire, options
         self._game = XiangqiGame()
-        self._spelled: tuple[Fen, int, list[str]] | None = None  # that game as it was given: start, first rank, moves
+        self._last_read = self._game  # which a `probe` also sets
+        self._spelled: tuple[Fen, int, list[str]] | None = None  # that one as it was given: start, first rank, moves
         self._banned: set[Move] = set()
         self._hopeless = 0  # moves in a row
         self._thinking: Thinking | None = None
@@ -73,15 +74,15 @@ class Session:
         if kind.lower() != "fen" and (kind.lower(), fen) != ("startpos", ""):
             raise InputError("expected `startpos` or `fen FEN`, and then optionally `moves ...`")
         game, words = XiangqiGame(read_fen(fen) if kind.lower() == "fen" else None), "".join(moves).split()
-        if (game.first, first_rank, words[: len(self._game.moves)]) == self._spelled:
-            game = self._game.after(())  # replaying a long game before every move would eat the last of a clock
+        if (game.first, first_rank, words[: len(self._last_read.moves)]) == self._spelled:
+            game = self._last_read.after(())  # replaying a long game before every move would eat the last of a clock
         game.move_limit = self._options.settings.move_limit
         for word in words[len(game.moves) :]:
             try:
                 game.push(read_coordinates(word, first_rank))
             except InputError as error:
                 raise InputError(f"illegal move {word[:20]} at ply {len(game.moves) + 1}: {error}") from None
-        self._spelled = game.first, first_rank, words
+        self._last_read, self._spelled = game, (game.first, first_rank, words)
         return game
 
     def _describe(self, _: Command) -> None:

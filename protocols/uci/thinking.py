@@ -43,7 +43,7 @@ class Listener:
         elif command.name == "stop" and ours:
             self.stopped = True
         elif command.name == "ponderhit" and ours:
-            self.hit = command if "ponder" in self._order.flags else None
+            self.hit = command if "ponder" in self._order.flags else self.hit
             self._order.flags = self._order.flags - {"ponder"} | ({"draw"} & {command.text.lower()})
         else:
             self._wire.waiting.append(command)

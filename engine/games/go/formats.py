@@ -10,6 +10,7 @@ from engine.games.go.sgf import read_game
 from engine.records import is_encoding, read_record, text_of
 
 SUFFIXES = (".sgf", ".gib", ".ngf")
+MOST_MARKS = 1_000_000  # each takes a few hundred bytes once it is parsed
 MOST_LINES = 2 * MAX_GAME_LENGTH  # of GIB or NGF, which have one for each move
 _DECLARED = re.compile(rb"(?<![A-Za-z])CA\s*\[\s*([\w-]{1,40})\s*\]")
 _FALSE_ESCAPE = re.compile(rb"[\x81-\xfe]\\\]\s*;\s*[BW]\[")  # a character's second byte would hide the next move
@@ -40,7 +41,7 @@ def _from_server(text: str, kind: str) -> bytes:
             raise InputError(f"at move {number}: {line[:20]!r} is not a move")
     try:
         root = pysgf.GoGame.from_string("\n".join(lines), kind).root
-    except (pysgf.ParseError, ValueError, IndexError) as error:
+    except (pysgf.ParseError, ValueError, IndexError, OverflowError) as error:
         moves = [line for line in lines if line.startswith("STO")]
         place = [f"at move {number}: " for number, line in enumerate(moves, 1) if str(error).endswith(line)]
         raise InputError(f"{''.join(place[:1])}not {kind.upper()}: {str(error)[:100]}") from None
@@ -53,6 +54,8 @@ def _from_server(text: str, kind: str) -> bytes:
 
 def as_sgf(data: bytes, suffix: str, encoding: str | None) -> bytes:
     text = text_of(data, _encoding(data, encoding))
+    if sum(map(text.count, ";[(")) > MOST_MARKS:
+        raise InputError(f"a record may have {MOST_MARKS:,} nodes, values and variations at most")
     return _from_server(text, suffix[1:].lower()) if suffix.lower() in SUFFIXES[1:] else text.encode()
 
 
