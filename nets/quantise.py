@@ -83,7 +83,7 @@ def calibrate(graph: bytes, feeds: Iterable[Feed]) -> dict[str, Range]:
     session = open_session(model.SerializeToString())
     seen = iter(zip(*(session.run(names, feed) for feed in feeds), strict=True))
     ranges = {name: Range(np.min(next(seen), 0), np.max(next(seen), 0), np.mean(next(seen), 0)) for name in tensors}
-    if not all(np.isfinite(each).all() for each in ranges.values()):
+    if not all(np.isfinite([each.low, each.high, each.mean]).all() for each in ranges.values()):
         raise NetError("a value inside it is not a number")
     return ranges
 

@@ -62,6 +62,8 @@ class Board(ABC):
     @abstractmethod
     def name(self, move: int) -> str: ...
     @abstractmethod
+    def legal_moves(self) -> list[int]: ...
+    @abstractmethod
     def position(self, settings: Settings) -> Position: ...
     @property
     @abstractmethod
@@ -97,6 +99,9 @@ class GoBoard(Board):
 
     def name(self, move: int) -> str:
         return self.game.setup.name(move)
+
+    def legal_moves(self) -> list[int]:
+        return self.game.legal_moves()
 
     def position(self, settings: Settings) -> Position:
         return self.game.position(advantage=settings.advantage)
@@ -151,6 +156,9 @@ class XiangqiBoard(Board):
 
     def name(self, move: int) -> str:
         return move_name(move)
+
+    def legal_moves(self) -> list[int]:
+        return self.game.legal_moves()
 
     def position(self, settings: Settings) -> Position:
         return self.game.position()

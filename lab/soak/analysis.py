@@ -1,0 +1,44 @@
+"""One endless analysis, with its speed and memory, on Linux: python -m lab.soak.analysis GAME SECONDS [OPTION]..."""
+
+import re
+import sys
+import time
+from pathlib import Path
+
+from lab.child import Child
+from lab.soak import PROGRAM
+
+STRETCHES = 10
+ORDERS = {  # the protocol, the command, and where its reports give the visits
+    "go": ("gtp", "kata-analyze 50 ownership true rootInfo true", r"rootInfo visits (\d+)"),
+    "xiangqi": ("uci", "go infinite", r" nodes (\d+)"),
+}
+
+
+def _visits(engine: Child, pattern: str) -> int:
+    with engine.within(300):
+        while not (found := re.search(pattern, engine.read_line())):
+            pass
+    return int(found[1])
+
+
+def _megabytes(engine: Child) -> int:
+    return int(re.findall(r"VmRSS:\s*(\d+)", Path(f"/proc/{engine.process.pid}/status").read_text("utf-8"))[0]) >> 10
+
+
+def main(game: str, seconds: str, *options: str) -> None:
+    protocol, command, pattern = ORDERS[game]
+    with Child([*PROGRAM, protocol, *options]) as engine:
+        engine.send(command)
+        visits = _visits(engine, pattern)
+        for _ in range(STRETCHES):
+            started, before = time.monotonic(), visits
+            while (taken := time.monotonic() - started) < float(seconds) / STRETCHES:
+                visits = _visits(engine, pattern)
+            print(
+                f"{visits:12,} visits {(visits - before) / taken:8,.0f} a second {_megabytes(engine):6} MB", flush=True
+            )
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])
