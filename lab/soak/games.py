@@ -11,6 +11,7 @@ from collections.abc import Sequence
 from contextlib import ExitStack
 
 from engine.errors import InputError
+from engine.settings import Settings
 from lab.child import PeerError
 from lab.gtp_client import GtpClient
 from lab.match.boards import Board, new_board
@@ -108,7 +109,7 @@ def _play(seats: Sequence[GoSeat | XiangqiSeat], board: Board, clock: str, spare
 def _opening(protocol: str, dice: random.Random) -> Board:
     """Two random moves, so that no two games are alike."""
     size = int(protocol[3:]) if protocol.startswith("gtp") else 0
-    board = new_board(Plan(game="go", size=size) if size else Plan(game="xiangqi"))
+    board = new_board(Plan(game="go" if size else "xiangqi", engines=(), settings=Settings(), size=size))
     for _ in range(2):
         board.play(board.name(dice.choice(board.legal_moves())))
     return board
