@@ -49,7 +49,7 @@ class XiangqiSeat:
         self.child = UciClient([*PROGRAM, protocol, *options], protocol == "ucci")
         self._ucci, self._ponders = protocol == "ucci", "ponder=true" in options
         self._expected: list[str] = []
-        self.child.greet(())
+        self.child.greet(() if self._ucci else ["setoption name Ranks value 0-9"])
 
     def _answer(self) -> list[str]:
         while not (line := self.child.read_line()).startswith(("bestmove", "nobestmove")):
