@@ -90,9 +90,9 @@ def translate(entries: Mapping[str, object]) -> Translation:
     return Translation(changes, ignored)
 
 
-def _entry(text: str) -> dict[str, str]:
+def _entry(text: str, may_unset: bool = False) -> dict[str, str]:
     key, equals, value = (part.strip() for part in text.partition("="))
-    if not (key and equals):
+    if not (key and equals and (value or may_unset)):
         raise InputError(f"expected key = value, not {text[:40]!r}")
     return {key: value.strip('"')}
 
@@ -120,7 +120,7 @@ def read_launch(configs: Sequence[str], overrides: Sequence[str]) -> Translation
         entries |= _read_config(Path(config), [])
     for override in overrides:
         for piece in filter(str.strip, re.split(r",(?=\s*(?:\w+\s*=|$))", override)):
-            entries |= _entry(piece)
+            entries |= _entry(piece, may_unset=True)
     changes, ignored = translate({key: value for key, value in entries.items() if value})
     if "threads" in changes:
         searching = _typed(changes["threads"], int) * _typed(changes.get("queries", 1), int)

@@ -58,7 +58,7 @@ def analyst():
 def test_replies_agree_with_katagos_in_shape_and_point_of_view(katago_program, b6, tmp_path):
     (config := tmp_path / "a.cfg").write_text(
         "numAnalysisThreads = 1\nnumSearchThreads = 1\nnnMaxBatchSize = 1\nnnRandomize = false\n"
-        "nnCacheSizePowerOfTwo = 12\n"
+        "nnCacheSizePowerOfTwo = 12\nrootNumSymmetriesToSample = 8\n"
     )
     wishes = dict.fromkeys(("includePolicy", "includeOwnership", "includeMovesOwnership", "includePVVisits"), True)
     asked = [
@@ -66,8 +66,8 @@ def test_replies_agree_with_katagos_in_shape_and_point_of_view(katago_program, b
         for side in ("BLACK", "WHITE", "SIDETOMOVE")
     ]
     answers = []
-    for program in ([katago_program], XIANSHOU):
-        with Analyst([*program, "analysis", "-model", b6, "-config", config], folder=tmp_path) as engine:
+    for program in ([katago_program, "analysis"], [*XIANSHOU, "analysis", "--seed", "0"]):  # the seed picks symmetries
+        with Analyst([*program, "-model", b6, "-config", config], folder=tmp_path) as engine:
             engine.tell(*asked)
             answers.append(engine.finals(3))
     for theirs, ours in zip(*answers, strict=True):
@@ -235,7 +235,9 @@ def test_a_config_as_people_save_it_or_get_it_wrong(tmp_path):
         return read_launch([str(path)], []).changes
 
     assert read(CONFIG) == read("\ufeff" + CONFIG.replace("\n", "\r\n")) == read(CONFIG.upper())
-    for text, cause in (("\nmaxVisits 3", "line 2"), ("maxVisits = many", "maxVisits"), ("@include a.cfg", "at most")):
+    assert read_launch([], ["maxVisits=5", "maxVisits="]).changes == {}
+    faults = {"\nmaxVisits 3": "line 2", "maxVisits =": "line 1", "maxVisits = many": "maxVisits"}
+    for text, cause in (faults | {"@include a.cfg": "at most"}).items():
         with pytest.raises(InputError, match=cause):
             read(text)
     failed = run("analysis", "-model", tmp_path / "missing.bin.gz", input="")

@@ -80,6 +80,7 @@ def test_a_second_byte_that_looks_like_an_escape(tmp_path):
 
 def test_names_need_their_encoding():
     assert "PB[흑]".encode() in as_sgf(GIB.encode("euc-kr"), ".gib", "euc-kr")
+    assert b"AB[dd][dp][pd]" in as_sgf(GIB.encode(), ".gib", None)
     with pytest.raises(InputError, match="--encoding"):
         as_sgf(GIB.encode("euc-kr"), ".gib", None)
 

@@ -14,7 +14,7 @@ import pytest
 from configs import load_settings
 from engine.errors import XianshouError
 from engine.settings import Settings
-from lab.train import archive
+from lab.train import archive, label
 from lab.train.recipe import read_recipe
 from lab.train.run import train
 from nets.files import built_in, facts_of
@@ -55,11 +55,14 @@ def learned(out):
     return {name: last[name] / first[name] for name in first if first[name]}
 
 
-def test_a_tiny_go_net_learns_from_a_teacher_and_passes_the_gate(tmp_path):
+def test_a_tiny_go_net_learns_from_a_teacher_and_passes_the_gate(tmp_path, monkeypatch):
     trained(tmp_path / "blank", **TINY_GO | {"steps": 1, "rate": 1e-6})
+    monkeypatch.setattr(label, "HELD_OUT", 4)  # the usual share would be two games, whose loss is mostly luck
+    lessons = {"teacher": "default", "sizes": "7", "positions": 8000, "precision": "fp32", "threads": 1}
+    train(read_recipe("go", load_settings(), lessons | {"out": str(tmp_path / "out"), "until": "label"}))
     shape = "--blocks", 2, "--channels", 16, "--steps", 250, "--rate", 3, "--precision", "fp32", "--threads", 1
     gate = "--net", "blank/net.onnx", "--size", 7, "--visits", 16, "--games", 20, "--credit", "To 老师"
-    shown = run(tmp_path, "go", "--teacher", "default", "--sizes", 7, "--positions", 6000, *shape, *gate)
+    shown = run(tmp_path, "go", "--teacher", "default", "--sizes", 7, "--positions", 8000, *shape, *gate)
     assert "passed the gate, and" in shown and max(learned(tmp_path / "out").values()) < 0.75
     assert (tmp_path / "out/curves.png").read_bytes().startswith(b"\x89PNG")
     assert facts_of(onnx.load(tmp_path / "out/best.onnx"))["xianshou.credit"] == "To 老师"

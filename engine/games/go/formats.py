@@ -49,6 +49,8 @@ def _from_server(text: str, kind: str) -> bytes:
         raise InputError("not NGF: its header lacks the size, players, handicap or komi")
     for name, usual in (("GM", 1), ("FF", 4), ("KM", 0), ("RU", "Japanese")):
         root.set_property(name, root.get_property(name, usual))
+    if "AB" in root.properties:
+        root.set_property("AB", sorted(root.get_list_property("AB")))  # pysgf's order changes from run to run
     return str(root.sgf()).encode()
 
 
