@@ -15,7 +15,7 @@ from engine.games.go.rules import Rules
 from engine.search.backup import RULES
 from engine.search.bias import expected_error
 from engine.search.pool import NODE_BYTES
-from engine.search.search import Limits
+from engine.search.search import Limits, Search
 from engine.search.tree import Restriction
 from engine.settings import Settings
 from lab.bench.go import bench_games, free_engine
@@ -121,6 +121,16 @@ def test_a_failure_reaches_the_caller_and_the_tree_survives():
 
 def test_there_is_a_move_even_with_no_time():
     assert engine_of().think(Sticks(9), Limits(deadline=0)).candidates[0].move in (1, 2, 3)
+
+
+def test_threads_stop_at_the_deadline_without_being_told():
+    engine, limits = engine_of(evaluator := Ignorant(), threads=2), Limits(100, deadline=0)
+    engine.tree.plant(root := Sticks(999), engine.settings, ())
+    evaluator.begin(root)
+    search = Search(engine.tree, evaluator, [evaluator] * 2, limits)
+    for thread in search._threads:
+        thread.join()
+    assert evaluator.evaluated == 1 and search.is_rooted
 
 
 def test_a_full_tree_is_pruned_and_the_search_goes_on():

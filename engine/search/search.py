@@ -117,7 +117,7 @@ class Search:
             if evaluated:
                 tree.apply(leaves, evaluated)
                 self._changed.notify_all()
-            while not self._stopping:
+            while not self._stopping and not (tree.root_ready and time.monotonic() >= self.limits.deadline):
                 visits = tree.visits
                 wanted = min(self._batch_size, 1 + visits // self._visits_per_leaf)
                 if tree.root_ready and self.limits.visits is not None:

@@ -5,7 +5,7 @@ import re
 from engine.engine import Engine
 from engine.errors import InputError, XianshouError
 from engine.games.xiangqi.board import RANKS, Move
-from engine.games.xiangqi.fen import Fen, read_fen
+from engine.games.xiangqi.fen import read_fen
 from engine.games.xiangqi.game import FILE_LETTERS, XiangqiGame, move_name, read_coordinates
 from engine.games.xiangqi.position import XiangqiPosition
 from engine.search.report import Candidate, Report
@@ -32,7 +32,7 @@ class Session:
         self._engine, self._wire, self._options = engine, wire, options
         self._game = XiangqiGame()
         self._last_read = self._game  # which a `probe` also sets
-        self._spelled: tuple[Fen, int, list[str]] | None = None  # that one as it was given: start, first rank, moves
+        self._spelled: tuple[str, int, list[str]] | None = None  # that one as it was given: start, first rank, moves
         self._banned: set[Move] = set()
         self._hopeless = 0  # moves in a row
         self._thinking: Thinking | None = None
@@ -73,16 +73,18 @@ class Session:
         kind, _, fen = " ".join(start.split()).partition(" ")
         if kind.lower() != "fen" and (kind.lower(), fen) != ("startpos", ""):
             raise InputError("expected `startpos` or `fen FEN`, and then optionally `moves ...`")
-        game, words = XiangqiGame(read_fen(fen) if kind.lower() == "fen" else None), "".join(moves).split()
-        if (game.first, first_rank, words[: len(self._last_read.moves)]) == self._spelled:
+        words = "".join(moves).split()
+        if (start, first_rank, words[: len(self._last_read.moves)]) == self._spelled:
             game = self._last_read.after(())  # replaying a long game before every move would eat the last of a clock
+        else:
+            game = XiangqiGame(read_fen(fen) if kind.lower() == "fen" else None)
         game.move_limit = self._options.settings.move_limit
         for word in words[len(game.moves) :]:
             try:
                 game.push(read_coordinates(word, first_rank))
             except InputError as error:
                 raise InputError(f"illegal move {word[:20]} at ply {len(game.moves) + 1}: {error}") from None
-        self._last_read, self._spelled = game, (game.first, first_rank, words)
+        self._last_read, self._spelled = game, (start, first_rank, words)
         return game
 
     def _describe(self, _: Command) -> None:
