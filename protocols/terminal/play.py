@@ -4,6 +4,7 @@ import importlib.util
 import itertools
 import os
 import shlex
+import subprocess
 import sys
 import threading
 import time
@@ -220,7 +221,8 @@ class Sitting:
             pairs = itertools.pairwise(sys.argv)
             words = [word for before, word in pairs if before not in now and word.partition("=")[0] not in now]
             words += [word for pair in now.items() for word in pair]
-            self._screen.print(f"The game is kept. To go on with it:\n  xianshou {shlex.join(words)}")
+            join = subprocess.list2cmdline if os.name == "nt" else shlex.join
+            self._screen.print(f"The game is kept. To go on with it:\n  xianshou {join(words)}")
 
 
 def _path(name: str) -> Path:
