@@ -10,11 +10,19 @@ import pytest
 ROOT = Path(__file__).parent.parent
 os.environ["XIANSHOU_HOME"] = str(ROOT / ".pytest_cache" / "home")  # the user's own config and cache stay out of it
 
+from engine.folders import user_config  # noqa: E402
 from lab.gtp_client import GtpClient, katago_command  # noqa: E402
 from tests.tiny_nets import write_net  # noqa: E402
 
 PEERS = ROOT / ".peers"
 XIANSHOU = [sys.executable, str(ROOT / "main.py")]
+
+
+def pytest_configure(config):
+    """Every engine that the tests start is seeded, so that none passes or fails by luck."""
+    if not hasattr(config, "workerinput"):
+        user_config().parent.mkdir(parents=True, exist_ok=True)
+        user_config().write_text("seed = 1\n")
 
 
 def pytest_addoption(parser):

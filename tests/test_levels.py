@@ -48,6 +48,7 @@ def test_the_level_is_set_over_gtp(built_in):
 
 @pytest.mark.parametrize("start", ["uci\nsetoption name Strength value 4", "ucci\nsetoption strength 4"])
 def test_the_level_is_set_over_uci_and_keeps_to_the_moves_allowed(start):
-    lines = run(input=f"{start}\nposition startpos\n" + "go nodes 999 searchmoves a0a1 i0i1\n" * 20).stdout.splitlines()
+    commands = f"{start}\nposition startpos\n" + "go nodes 999 searchmoves a0a1 i0i1\n" * 200
+    lines = run(input=commands).stdout.splitlines()
     assert {line.split()[1] for line in lines if line.startswith("bestmove")} == {"a0a1", "i0i1"}
     assert all(f" nodes {LEVELS[4].visits} " in line for line in lines if " pv " in line)

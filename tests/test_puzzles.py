@@ -128,7 +128,9 @@ def test_a_covering_is_printed_beside_its_bound():
 
 
 def test_a_covering_is_found_with_no_time_at_all():
-    assert run("solve", "covering", 12, 6, 4, "--seconds", 0).stdout.endswith("12\n")
+    blocks = run("solve", "covering", 12, 6, 4, "--seconds", 0).stdout.splitlines()[1:]
+    covered = {four for block in blocks for four in itertools.combinations(map(int, block.split()), 4)}
+    assert covered == set(itertools.combinations(range(1, 13), 4))
 
 
 @pytest.mark.parametrize(
