@@ -22,6 +22,7 @@ from nets.go.contract import read_contract
 from nets.go.evaluator import GoNet
 from nets.go.loader import open_go
 from nets.go.samples import sample_games, samples
+from nets.graph import OWN_DOMAIN
 from nets.katago.convert import convert
 from nets.native.runner import NativeRunner
 from nets.runner import SessionRunner, Stop
@@ -69,6 +70,28 @@ def test_a_position_gets_the_same_outputs_in_any_batch(net, height, width):
         together = runner.run(None, {name: rows[:count] for name, rows in feed.items()})
         for found, *parts in zip(together, *alone[:count], strict=True):
             np.testing.assert_array_equal(found, np.concatenate(parts))
+
+
+@pytest.mark.parametrize(("height", "width"), [(2, 2), (3, 7), (19, 19)])
+@pytest.mark.parametrize("sharpness", [0, 0.2, 1])
+def test_attention_in_int16_matches_its_formula(height, width, sharpness):
+    """One channel of the values is large and constant, which takes the sums as near to overflow as they go."""
+    dice, heads, depths = np.random.default_rng(0), 2, {"q": 64, "k": 64, "v": 32}
+    q, k, v = (dice.normal(size=(3, heads, depth, height * width)).astype(np.float32) for depth in depths.values())
+    q *= sharpness
+    v[:, 0, 0] = 1000
+    weights = np.exp(np.einsum("nhcq,nhck->nhqk", q, k, dtype=float))
+    exact = np.einsum("nhqk,nhck->nhcq", weights / weights.sum(3, keepdims=True), v)
+    graph = onnx.GraphProto(
+        node=[onnx.helper.make_node("Attend", [*depths, "heads"], ["y"], domain=OWN_DOMAIN)],
+        initializer=[onnx.numpy_helper.from_array(np.array([heads]), "heads")],
+        output=[onnx.ValueInfoProto(name="y")],
+    )
+    feed = {name: part.reshape(3, -1, height, width) for name, part in zip(depths, (q, k, v), strict=True)}
+    rounded, unrounded = (NativeRunner(graph, whole, "").run(None, feed)[0] for whole in (True, False))
+    np.testing.assert_allclose(unrounded.reshape(exact.shape), exact, rtol=1e-4, atol=1e-4)
+    np.testing.assert_allclose(rounded.reshape(exact.shape), exact, rtol=0.005, atol=0.02)
+    assert not np.array_equal(rounded, unrounded)
 
 
 def test_int8_must_be_fast_enough_to_make_up_for_its_errors():

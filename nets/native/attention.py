@@ -1,7 +1,8 @@
 """The steps of a transformer: norms, rotations and attention, each for one position.
 
 Attention puts a panel of queries along the lanes. The softmax then runs down the rows with no sum across lanes, and
-its result is already laid out as the panel of the next product. Keys and values are read where they lie.
+its result is already laid out as the panel of the next product. In fp32, keys and values are read where they lie.
+In int16 each head's are rounded first, to one unit for the whole head.
 """
 
 import math
@@ -9,9 +10,30 @@ import math
 import numpy as np
 
 from engine.jit import inlined, kernel, local_copy
-from nets.native.lanes import SPAN, WORD, Address, at_least, exp, load, load_one, spread, store, store_one, swap, total
-from nets.native.multiply import BLOCK, COLUMNS, PANEL, load_pair, multiply_block, store_pair
-from nets.native.step import NORMALISE, ROTATE, Scratch, Step, finish
+from nets.native.lanes import (
+    FINE_SERIES,
+    LOG2_E,
+    ROUGH_SERIES,
+    SPAN,
+    WORD,
+    Address,
+    Lanes,
+    at_least,
+    from_integers,
+    load,
+    load_one,
+    spread,
+    store,
+    store_one,
+    store_shorts,
+    swap,
+    total,
+    two_to_the,
+)
+from nets.native.multiply import BLOCK, COLUMNS, LENGTH, PANEL, Pair, load_pair, multiply_block, store_pair
+from nets.native.step import NORMALISE, ROTATE, Operand, Scratch, Step, finish
+
+Matrix = tuple[Address, int]  # its corner, and the bytes from one row to the next
 
 
 @kernel
@@ -49,41 +71,110 @@ def _transpose(source: Address, source_pitch: int, target: Address, target_pitch
 
 
 @inlined
-def _times_panel(rows: Address, pitch: int, pace: int, count: int, words: int, panel: Address, target: Address) -> None:
-    """`count` rows, `pitch` apart, each of `words` entries that are `pace` apart. It reads on to a whole block."""
-    for top in range(0, count, BLOCK):
-        for row, pair in enumerate(multiply_block(False, rows + top * pitch, pitch, pace, words, panel, panel, 0), top):
-            store_pair(target + row * PANEL, pair)
+def _unit(matrix: Matrix, rows: int, columns: int) -> float:
+    """In this unit no row is longer than LENGTH."""
+    address, pitch = matrix
+    squares = spread(1e-20)
+    for column in range(address, address + columns * WORD, PANEL):
+        low = high = spread(0.0)
+        for at in range(column, column + rows * pitch, pitch):
+            left, right = load_pair(at)
+            low, high = at_least(left * left, low), at_least(right * right, high)
+        squares = squares + low + high
+    return math.sqrt(total(squares)) / LENGTH
 
 
 @inlined
-def _soften(column: Address, rows: int, shares: Address) -> None:
-    """One span of a panel's scores becomes weights. `shares` gets what makes them sum to 1."""
-    most, sums = load(column), spread(0.0)
+def _round_across(matrix: Matrix, rows: int, columns: int, target: Address) -> tuple[Matrix, float]:
+    """As int16, each word from two columns; with the unit."""
+    (address, pitch), unit = matrix, _unit(matrix, rows, columns)
+    size, scale = columns * WORD // 2, spread(1 / unit)
+    for row in range(rows):
+        for offset in range(0, size, SPAN):
+            left, right = load_pair(address + row * pitch + 2 * offset)
+            store_shorts(target + row * size + offset, left * scale, right * scale)
+    return (target, size), unit
+
+
+@inlined
+def _round_down(matrix: Matrix, rows: int, columns: int, target: Address) -> tuple[Matrix, float]:
+    """As int16, each word from two rows; with the unit. An odd row is paired with rubbish."""
+    (address, pitch), unit = matrix, _unit(matrix, rows, columns)
+    size, scale = columns * WORD, spread(1 / unit)
+    for pair in range((rows + 1) // 2):
+        for offset in range(0, size, SPAN):
+            at = address + 2 * pair * pitch + offset
+            store_shorts(target + pair * size + offset, load(at) * scale, load(at + pitch) * scale)
+    return (target, size), unit
+
+
+@inlined
+def _times_panel(whole: bool, rows: Matrix, pace: int, count: int, words: int, panel: Address, target: Address) -> Pair:
+    """`count` rows, each of `words` that are `pace` apart. It returns the largest product in each column."""
+    address, pitch = rows
+    low = high = spread(-math.inf)
+    for top in range(0, count, BLOCK):
+        block = multiply_block(whole, address + top * pitch, pitch, pace, words, panel, panel, 0)
+        for row, (left, right) in enumerate(block, top):
+            if whole:
+                left, right = from_integers(left), from_integers(right)
+            store_pair(target + row * PANEL, (left, right))
+            if row < count:
+                low, high = at_least(left, low), at_least(right, high)
+    return low, high
+
+
+@inlined
+def _soften(whole: bool, column: Address, rows: int, most: Lanes, unit: float) -> Lanes:
+    """One span of a panel's scores becomes weights. It returns what makes them sum to 1."""
+    sums, scale = spread(0.0), spread(unit * LOG2_E)
     for at in range(column, column + rows * PANEL, PANEL):
-        most = at_least(load(at), most)
-    for at in range(column, column + rows * PANEL, PANEL):
-        weight = exp(load(at) - most)
+        power = at_least((load(at) - most) * scale, spread(-60.0))
+        weight = two_to_the(power, ROUGH_SERIES) if whole else two_to_the(power, FINE_SERIES)
         sums = sums + weight
         store(at, weight)
-    store(shares, spread(1.0) / sums)
+    return spread(1.0) / sums  # type: ignore[no-any-return]
 
 
 @inlined
-def _attend_with_head(step: Step, scratch: Scratch, head: int, first: int) -> None:
-    """For the panel of queries that starts at the point `first`."""
+def _round_weights(weights: Address, rows: int, shares: Pair) -> None:
+    """In place, each word from two rows. A column then sums to LENGTH, so its product with values fits 32 bits."""
+    store_pair(weights + rows * PANEL, (spread(0.0), spread(0.0)))
+    left, right = shares[0] * LENGTH, shares[1] * LENGTH
+    for at in range(0, (rows + 1) // 2 * PANEL, PANEL):
+        upper, lower = load_pair(weights + 2 * at), load_pair(weights + 2 * at + PANEL)
+        store_shorts(weights + at, upper[0] * left, lower[0] * left)
+        store_shorts(weights + at + SPAN, upper[1] * right, lower[1] * right)
+
+
+@inlined
+def _columns_from(operand: Operand, first: int) -> Matrix:
+    return operand.address + first * WORD, operand.pitch
+
+
+@inlined
+def _attend_with_head(whole: bool, step: Step, scratch: Scratch, head: int) -> None:
     points, depth, value_depth = step.height * step.width, step.channels // step.heads, step.window
-    count, panel, scores, shares = min(COLUMNS, points - first), scratch.packed, scratch.products, scratch.line
-    queries, keys, values, target = step.source, step.factor, step.addend, step.target
-    _transpose(queries.address + first * queries.pitch + head * depth * WORD, queries.pitch, panel, PANEL, count, depth)
-    _times_panel(keys.address + head * depth * WORD, keys.pitch, WORD, points, depth, panel, scores)
-    for half in (0, SPAN):
-        _soften(scores + half, points, shares + half)
-    _times_panel(values.address + head * value_depth * WORD, WORD, values.pitch, value_depth, points, scores, panel)
-    for at in range(panel, panel + value_depth * PANEL, PANEL):
-        store_pair(at, (load(at) * load(shares), load(at + SPAN) * load(shares + SPAN)))
-    corner = target.address + first * target.pitch + head * value_depth * WORD
-    _transpose(panel, PANEL, corner, target.pitch, value_depth, count)
+    queries, keys = _columns_from(step.source, head * depth), _columns_from(step.factor, head * depth)
+    values, target = _columns_from(step.addend, head * value_depth), _columns_from(step.target, head * value_depth)
+    query_unit = key_unit = value_unit = 1.0
+    if whole:
+        queries, query_unit = _round_across(queries, points, depth, scratch.packed)
+        keys, key_unit = _round_across(keys, points, depth, queries[0] + points * queries[1])
+        values, value_unit = _round_down(values, points, value_depth, keys[0] + points * keys[1])
+    panel, scores, unit = scratch.tile, scratch.products, query_unit * key_unit
+    for first in range(0, points, COLUMNS):
+        count = min(COLUMNS, points - first)
+        _transpose(queries[0] + first * queries[1], queries[1], panel, PANEL, count, depth >> whole)
+        most = _times_panel(whole, keys, WORD, points, depth >> whole, panel, scores)
+        shares = _soften(whole, scores, points, most[0], unit), _soften(whole, scores + SPAN, points, most[1], unit)
+        if whole:
+            _round_weights(scores, points, shares)
+            shares = spread(value_unit / LENGTH), spread(value_unit / LENGTH)
+        _times_panel(whole, (values[0], WORD), values[1], value_depth, (points + whole) >> whole, scores, panel)
+        for at in range(panel, panel + value_depth * PANEL, PANEL):
+            store_pair(at, (load(at) * shares[0], load(at + SPAN) * shares[1]))
+        _transpose(panel, PANEL, target[0] + first * target[1], target[1], value_depth, count)
 
 
 @kernel
@@ -91,8 +182,10 @@ def _attend(step: Step, scratch: Scratch) -> None:
     """The source holds the queries, the factor the keys and the addend the values, `window` channels for each head."""
     step, scratch = local_copy(step), local_copy(scratch)
     for head in range(step.heads):
-        for first in range(0, step.height * step.width, COLUMNS):
-            _attend_with_head(step, scratch, head, first)
+        if step.rounds:
+            _attend_with_head(True, step, scratch, head)
+        else:
+            _attend_with_head(False, step, scratch, head)
     for point in range(step.height * step.width):
         for padding in range(step.heads * step.window * WORD, step.breadth, WORD):
             store_one(step.target.address + point * step.target.pitch + padding, np.float32(0))

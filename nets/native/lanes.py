@@ -3,15 +3,18 @@
 All of it is portable LLVM IR, which the compiler maps to the processor's own vector registers.
 """
 
+import math
 import operator
 from collections.abc import Callable
 from typing import Any, Protocol, Self
 
 import llvmlite.binding
+import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
+from numpy.polynomial.chebyshev import cheb2poly, chebinterpolate
 
 from engine.jit import inlined
 
@@ -24,6 +27,11 @@ CACHE_LINE = 64
 _F32, _I32, _I16 = ir.FloatType(), ir.IntType(32), ir.IntType(16)
 _FLOATS, _INTS = ir.VectorType(_F32, LANES), ir.VectorType(_I32, LANES)
 _ROUNDER = 1.5 * 2**23  # adding it leaves a small float's nearest integer in the low bits
+LOG2_E = math.log2(math.e)
+FINE_SERIES, ROUGH_SERIES = (  # 2^x for |x| up to 1/2, highest power first: good to 2 parts in 10^7, and 1 in 10^4
+    tuple(map(float, cheb2poly(chebinterpolate(lambda x: 2 ** (x / 2), degree)) * 2 ** np.arange(degree + 1)))[::-1]
+    for degree in (5, 3)
+)
 
 
 class Lanes(Protocol):
@@ -162,10 +170,11 @@ def total(builder: Any, value: Any) -> Any:
     return builder.extract_element(value, _I32(0))
 
 
-@_instruction(_LANES, _LANES)
-def _two_to_the_nearest(builder: Any, value: Any) -> Any:
-    exponent = builder.add(_rounded_bits(builder, value), _spread(builder, _I32(127)))
-    return builder.bitcast(builder.shl(exponent, _spread(builder, _I32(23))), _FLOATS)
+@_instruction(_LANES, _LANES, _LANES)
+def _doubled(builder: Any, value: Any, times: Any) -> Any:
+    """`times` is rounded, and added to the exponent."""
+    exponent = builder.shl(_rounded_bits(builder, times), _spread(builder, _I32(23)))
+    return builder.bitcast(builder.add(builder.bitcast(value, _INTS), exponent), _FLOATS)
 
 
 def _define_operator(symbol: Callable[..., Any], name: str) -> None:
@@ -190,11 +199,16 @@ for _symbol, _name in (
 
 
 @inlined
+def two_to_the(power: Lanes, series: tuple[float, ...]) -> Lanes:
+    """For |power| up to 120, by FINE_SERIES or ROUGH_SERIES."""
+    rest = power - ((power + _ROUNDER) - _ROUNDER)
+    sums = spread(series[0])
+    for coefficient in series[1:]:
+        sums = sums * rest + coefficient
+    return _doubled(sums, power)  # type: ignore[no-any-return]
+
+
+@inlined
 def exp(x: Lanes) -> Lanes:
-    """Good to two parts in ten million for |x| up to 40, and constant beyond."""
-    power = at_most(at_least(x, spread(-40.0)), spread(40.0)) * 1.4426950408889634
-    rest = (power - ((power + _ROUNDER) - _ROUNDER)) * 0.6931471805599453
-    series = rest * (1 / 720) + 1 / 120
-    for coefficient in (1 / 24, 1 / 6, 1 / 2, 1.0, 1.0):
-        series = series * rest + coefficient
-    return series * _two_to_the_nearest(power)  # type: ignore[no-any-return]
+    """For |x| up to 40, and constant beyond."""
+    return two_to_the(at_most(at_least(x, spread(-40.0)), spread(40.0)) * LOG2_E, FINE_SERIES)

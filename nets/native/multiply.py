@@ -158,5 +158,9 @@ def finish_products(step: Step, products: Address, first: int, count: int, offse
     bias = load_pair(step.bias + offset)
     for index in range(count):
         left, right = load_pair(products + index * PANEL)
-        finish(step, first + index, offset, left + bias[0])
-        finish(step, first + index, offset + SPAN, right + bias[1])
+        left, right = left + bias[0], right + bias[1]
+        if step.gated:
+            gate = load_pair(step.factor.address + (first + index) * step.factor.pitch + offset)
+            left, right = left * gate[0], right * gate[1]
+        finish(step, first + index, offset, left)
+        finish(step, first + index, offset + SPAN, right)

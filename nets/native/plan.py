@@ -15,7 +15,8 @@ from onnx import helper
 from engine.errors import NetError
 from engine.jit import Array
 from nets.graph import OWN_DOMAIN
-from nets.native.step import ACTIVATIONS, ATTEND, COPY, IDENTITY, MAXIMUM, MEAN, NORMALISE, PRODUCT, ROTATE
+from nets.native.multiply import COLUMNS
+from nets.native.step import ACTIVATIONS, ATTEND, COPY, IDENTITY, MAXIMUM, MEAN, NORMALISE, POINTWISE, PRODUCT, ROTATE
 from nets.native.weights import Layer, Weights, by_point, padded_row
 
 Attributes = Mapping[str, Any]
@@ -65,6 +66,7 @@ class Operation:
     first_channel: int = 0  # of the target, for a COPY
     window: int = 0  # the points in a norm, or the channels of values in a head
     heads: int = 0
+    rounds: bool = False
     epsilon: float = 0
 
 
@@ -110,6 +112,13 @@ class _Planner:
         tensor = view.tensor
         return self._emit(PRODUCT, tensor, Tensor(**vars(tensor)), factor=padded_row(np.ones(1), tensor.channels))
 
+    def _can_gate(self, name: str) -> bool:
+        """Whether a product can join the 1x1 convolution that made `name`."""
+        if name != self._open:
+            return False
+        last = self.plan.operations[-1]
+        return last.kind == POINTWISE and last.activation == IDENTITY and last.factor is None and last.addend is None
+
     def _operand(self, view: View, other: View | Array) -> Tensor | Array:
         """`other`, broadcast to `view`."""
         if isinstance(other, View):
@@ -128,7 +137,10 @@ class _Planner:
         view = self.values[name]
         assert isinstance(view, View)
         operand = self._operand(view, self.values[other])
-        if node.op_type == "Mul":
+        if node.op_type == "Mul" and self._can_gate(name):
+            operation = self.plan.operations[-1]
+            operation.factor = operand
+        elif node.op_type == "Mul":
             operation = self._emit(PRODUCT, view.tensor, Tensor(**vars(view.tensor)), factor=operand)
         else:
             operation = self._extend(name, view, adding=True)
@@ -175,7 +187,8 @@ class _Planner:
                 heads = int(count.item())
                 _require(queries.points == values.points > 1 and heads > 0, "this attention")
                 parts = {"factor": keys, "addend": values, "heads": heads, "window": values.channels // heads}
-                return View(self._emit(ATTEND, queries, Tensor(**vars(values)), **parts).target)
+                rounds = self._weights.whole and not any(part.channels % (heads * COLUMNS) for part in (keys, values))
+                return View(self._emit(ATTEND, queries, Tensor(**vars(values)), rounds=rounds, **parts).target)
         raise UnsupportedError("this attention")
 
     def _apply(self, node: onnx.NodeProto, view: View, constants: list[Array], attributes: Attributes) -> View | Array:

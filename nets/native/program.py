@@ -11,7 +11,7 @@ from nets.native.lanes import WORD
 from nets.native.multiply import BLOCK, COLUMNS, aligned, padded
 from nets.native.plan import Operation, Plan, Tensor
 from nets.native.sparse import Term
-from nets.native.step import POINTWISE, WINOGRAD, Operand, Scratch, Step
+from nets.native.step import ATTEND, POINTWISE, WINOGRAD, Operand, Scratch, Step
 from nets.native.winograd import PLACES, TILE
 
 TILES_PER_RUN = 64  # a run's positions share one pass over the weights, which is slow to come from memory
@@ -78,6 +78,8 @@ class Program:
             if operation.kind in (WINOGRAD, POINTWISE):
                 self._steps[index].repacks = packed != (operation.kind, operation.source)
                 packed = operation.kind, operation.source
+            elif operation.kind == ATTEND:
+                packed = None
         self._inputs = {name: self._planes(tensor) for name, tensor in plan.inputs.items()}
         self.outputs = {
             name: self._planes(view.tensor).reshape(-1, *view.shape[1:]) for name, view in plan.outputs.items()
@@ -108,6 +110,7 @@ class Program:
             self._point(getattr(step, name), getattr(operation, name))
         step.target.address += operation.first_channel * WORD
         step.window, step.heads, step.epsilon = operation.window, operation.heads, operation.epsilon
+        step.rounds, step.gated = operation.rounds, operation.factor is not None
         if layer:
             step.window, step.weights, step.bias = layer.window, layer.weights.ctypes.data, layer.bias.ctypes.data
             step.units = 0 if layer.units is None else layer.units.ctypes.data

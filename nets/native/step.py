@@ -23,7 +23,7 @@ class Step(Record):
     kind: int = field(np.int64)
     activation: int = field(np.int64)
     source: Operand = field(Operand.layout)
-    factor: Operand = field(Operand.layout)  # of a PRODUCT
+    factor: Operand = field(Operand.layout)  # of a PRODUCT, or of a convolution that is `gated`
     addend: Operand = field(Operand.layout)
     target: Operand = field(Operand.layout)
     boards: int = field(np.int64)  # the positions in this run
@@ -37,8 +37,10 @@ class Step(Record):
     bias: Address = field(np.int64)
     units: Address = field(np.int64)  # what 1 stands for in whole weights; 0 if they are floats
     repacks: bool = field(np.bool_)  # unless the last convolution has left the same source packed
+    gated: bool = field(np.bool_)
     window: int = field(np.int64)  # the side of a convolution's kernel
     heads: int = field(np.int64)
+    rounds: bool = field(np.bool_)  # whether attention is in int16
     epsilon: float = field(np.float32)
 
 

@@ -41,7 +41,7 @@ def by_point(maps: Array) -> Floats:
 class Weights:
     def __init__(self, graph: onnx.GraphProto, whole: bool) -> None:
         self.constants: dict[str, Array] = {tensor.name: numpy_helper.to_array(tensor) for tensor in graph.initializer}
-        self._whole = whole
+        self.whole = whole
         self._layers: dict[tuple[str, bool], Layer] = {}
 
     def layer(self, name: str, weights: Floats, bias: Floats, sparse: bool) -> Layer:
@@ -59,6 +59,6 @@ class Weights:
             laid: Array = np.pad(plain, ((0, 0), (0, 0), (0, padded(outputs) - outputs)))
         else:
             laid = panels(transform_weights(weights) if kind == WINOGRAD else plain)
-            if self._whole:
+            if self.whole:
                 laid, units = map(aligned, whole_panels(laid))
         return Layer(kind, window, outputs, aligned(laid), padded_row(bias, outputs), units)
