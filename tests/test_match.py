@@ -238,7 +238,8 @@ def test_a_killed_match_resumes(tmp_path):
 def test_a_stored_match_of_format_1_goes_on_with_playouts(tmp_path, named):
     shutil.copytree(Path(__file__).with_name("data") / "match-1", tmp_path / "out")
     before = results(tmp_path)
-    done = subprocess.run(command(*SMALL, *named, "--games", 4), cwd=tmp_path, capture_output=True, text=True)
+    words = command(*SMALL, *named, "--games", 4, "--set", "seed=null")  # as it was stored
+    done = subprocess.run(words, cwd=tmp_path, capture_output=True, text=True)
     assert "4 games" in done.stdout and "playouts" in done.stderr and ".onnx" not in done.stderr
     assert len(before) == 2 and results(tmp_path)[:2] == before
 

@@ -152,7 +152,7 @@ def test_a_damaged_shard_never_reaches_a_kernel(tmp_path, column, value):
 def test_a_stored_run_of_format_1_resumes(tmp_path):
     shutil.copytree(STORED / "go", out := tmp_path / "out")
     begun = progress(out)
-    trained(out, str(STORED / "go.toml"))
+    trained(out, str(STORED / "go.toml"), seed=0)
     assert begun["step"] < progress(out)["step"] and progress(out)["points"][: len(begun["points"])] == begun["points"]
     assert json.loads((out / "run.json").read_text())["format"] == 1
 
