@@ -265,6 +265,8 @@ def main(words: Sequence[str] | None = None) -> None:
         settings = load_settings(arguments.config + arguments.config_after, assignments, flags)
         arguments.run(settings, arguments)
         sys.stdout.flush()
+        if arguments.command in ("play", "solve", "backgammon"):
+            leave(0)  # they catch Ctrl-C, but Python still dies of one that has passed through a library's `exec`
     except XianshouError as error:
         sys.stdout.flush()
         leave(1, "error: " * (arguments.command == "analysis") + str(error))  # KaTrain shows only such lines

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.conftest import XIANSHOU, heed
+from tests.conftest import ROOT, XIANSHOU, heed
 
 QUICK = ["--visits", "200", "--seed", "1", "--threads", "1"]
 UTF8 = {"PYTHONUTF8": "1"}
@@ -96,3 +96,8 @@ def test_ctrl_c_while_the_engine_thinks_loses_no_game():
         child.send_signal(signal.SIGINT)
         screen = child.stdout.read()
     assert child.returncode == 0 and "1. H2-E2" in kept(screen).read_text()
+
+
+def test_ctrl_c_inside_a_librarys_exec_is_a_clean_exit_too():
+    script = "import builtins, main; builtins.input = lambda _: exec('raise KeyboardInterrupt'); main.main()"
+    assert subprocess.run([sys.executable, "-c", script, "play", "xiangqi"], cwd=ROOT, timeout=600).returncode == 0
