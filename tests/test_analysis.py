@@ -66,8 +66,8 @@ def test_replies_agree_with_katagos_in_shape_and_point_of_view(katago_program, b
         for side in ("BLACK", "WHITE", "SIDETOMOVE")
     ]
     answers = []
-    for program in ([katago_program, "analysis"], [*XIANSHOU, "analysis", "--seed", "0"]):  # the seed picks symmetries
-        with Analyst([*program, "-model", b6, "-config", config], folder=tmp_path) as engine:
+    for program in ([katago_program], XIANSHOU):
+        with Analyst([*program, "analysis", "-model", b6, "-config", config], folder=tmp_path) as engine:
             engine.tell(*asked)
             answers.append(engine.finals(3))
     for theirs, ours in zip(*answers, strict=True):

@@ -8,13 +8,13 @@ import sys
 import pytest
 
 from engine.errors import InputError
-from engine.games.go.board import PASS
 from engine.games.go.game import MAX_GAME_LENGTH, GoGame, Setup
 from engine.games.go.rollouts import GoRollouts
 from engine.games.go.rules import parse_rules
 from engine.games.xiangqi.game import XiangqiGame, move_name
 from engine.records import MAX_BYTES
 from engine.settings import Settings
+from lab.soak import wander
 from nets import files
 from protocols.analysis import schedule
 from protocols.analysis.query import read_query
@@ -41,7 +41,7 @@ def test_a_game_of_go_past_a_thousand_moves():
             colour, legal = "bw"[game.player], game.legal_moves()
             if len(game.moves) % 25 == 0:
                 assert game.setup.parse(engine.ask(f"reg_genmove {colour}")) in legal
-            game.push(game.player, move := dice.choice([move for move in legal if move != PASS] or [PASS]))
+            game.push(game.player, move := wander.go_move(game, dice))
             engine.ask(f"play {colour} {game.setup.name(move)}")
         assert game.diagram() in engine.ask("showboard")
         assert re.fullmatch(r"0|[BW]\+[\d.]+", engine.ask("final_score"))
@@ -54,9 +54,7 @@ def test_a_game_of_xiangqi_past_five_hundred_moves():
             if len(game.moves) % 25 == 0:
                 reply = engine.go(f"position startpos moves {' '.join(map(move_name, game.moves))}; go nodes 200")
                 assert reply[-1].split()[1] in map(move_name, game.legal_moves())
-            moves = dice.sample(game.legal_moves(), len(game.legal_moves()))
-            quiet = (move for move in moves if not game.after([move]).verdict().is_over)
-            if (move := next(quiet, None)) is None:
+            if (move := wander.xiangqi_move(game, dice)) is None:
                 game.pop(), game.pop()
             else:
                 game.push(move)

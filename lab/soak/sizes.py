@@ -11,11 +11,10 @@ from collections.abc import Iterator
 from contextlib import chdir
 from pathlib import Path
 
-from engine.games.go.board import PASS
 from engine.games.go.game import GoGame, Setup
 from engine.games.go.rules import parse_rules
 from engine.games.xiangqi.game import XiangqiGame, move_name
-from lab.soak import PROGRAM
+from lab.soak import PROGRAM, wander
 
 USUAL = 250  # moves
 RULES = "tromp-taylor"
@@ -25,7 +24,7 @@ OPTIONS = ("--threads", "1", "--visits", "2", "--set", f"rules={RULES}", "--set"
 def _go_moves(count: int, dice: random.Random) -> list[tuple[str, str]]:
     game, moves = GoGame(Setup(), parse_rules(RULES), 7.5), []
     for ply in range(count):
-        game.push(game.player, move := dice.choice([move for move in game.legal_moves() if move != PASS] or [PASS]))
+        game.push(game.player, move := wander.go_move(game, dice))
         moves.append(("BW"[ply % 2], game.setup.name(move)))
     return moves
 
@@ -33,8 +32,7 @@ def _go_moves(count: int, dice: random.Random) -> list[tuple[str, str]]:
 def _xiangqi_moves(count: int, dice: random.Random) -> str:
     game = XiangqiGame(move_limit=10_000)
     while len(game.moves) < count:
-        moves = dice.sample(game.legal_moves(), len(game.legal_moves()))
-        if (move := next((move for move in moves if not game.after([move]).verdict().is_over), None)) is None:
+        if (move := wander.xiangqi_move(game, dice)) is None:
             for _ in range(dice.randint(2, 10)):
                 game.pop()
         else:

@@ -1,0 +1,19 @@
+"""Random moves that keep a game going, for games far longer than real ones."""
+
+import random
+
+from engine.games.go import board as go
+from engine.games.go.game import GoGame
+from engine.games.xiangqi import board as xiangqi
+from engine.games.xiangqi.game import XiangqiGame
+
+
+def go_move(game: GoGame, dice: random.Random) -> go.Move:
+    """A pass only if nothing else is legal."""
+    return dice.choice([move for move in game.legal_moves() if move != go.PASS] or [go.PASS])
+
+
+def xiangqi_move(game: XiangqiGame, dice: random.Random) -> xiangqi.Move | None:
+    """None if every move ends the game."""
+    legal = game.legal_moves()
+    return next((move for move in dice.sample(legal, len(legal)) if not game.after([move]).verdict().is_over), None)
