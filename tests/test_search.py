@@ -96,6 +96,33 @@ def test_the_tree_is_kept_for_the_same_game_only():
     assert engine.think(Sticks(21, (best.move,)), Limits(1)).root.visits == 1
 
 
+class Misjudging(Ignorant):
+    """Its score for the root is far from its score for all that follows."""
+
+    def evaluate(self, leaves, count):
+        super().evaluate(leaves, count)
+        for leaf in leaves[:count]:
+            leaf.outcome.score = 50 if leaf.depth else 0
+
+
+def test_a_wrong_first_score_costs_one_tree_and_only_after_a_move(monkeypatch):
+    monkeypatch.setattr(Sticks, "score_scale", 9.0)
+    engine = engine_of(Misjudging())
+    first = engine.think(Sticks(60), Limits(200)).candidates[0]
+    assert engine.think(Sticks(60), Limits(1)).root.visits == 200
+    assert engine.think(Sticks(60, (first.move,)), Limits(1)).root.visits == 1
+    second = engine.think(Sticks(60, (first.move,)), Limits(200)).candidates[0]
+    assert engine.think(Sticks(60, (first.move, second.move)), Limits(1)).root.visits == second.visits > 1
+
+
+def test_a_search_by_playouts_goes_on_after_a_pause():
+    position = GoGame(Setup(9, 9), Rules(), 7.5).position()
+    for seed in range(20):
+        engine = engine_of(GoRollouts(seed))
+        engine.think(position, Limits(100))
+        assert engine.think(position, Limits(1)).root.visits == 100
+
+
 @pytest.mark.parametrize("guided", [True, False])
 @pytest.mark.parametrize(("sticks", "plies"), [(3, 1), (4, -2), (5, 3), (8, -4), (11, 5), (14, 7)])
 def test_wins_and_losses_are_proven_with_their_distance(guided, sticks, plies):

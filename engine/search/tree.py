@@ -90,8 +90,11 @@ class Tree:
             tuple(restrictions),
             position.moves if restrictions else None,
         )
-        if premises != self._premises or not self._advance(position.moves) or self._is_stale():
+        self._learning.centred = False
+        if premises != self._premises or not self._advance(position.moves) or self._nodes[self._pool.root].terminal:
             self.clear()
+        elif position.moves != self._moves:
+            self._follow_score()
         self._premises, self._moves = premises, position.moves
         self._closed_until = _closed_until(restrictions)
         self._learning.rule = backup.rule_number(settings.backup, position.score_scale > 0)
@@ -123,13 +126,13 @@ class Tree:
         root.leaves, root.points, root.ownership = kept.leaves, kept.points, kept.ownership
         self._learning.maps_used = 0
 
-    def _is_stale(self) -> bool:
-        """Whether the root was taken for the end of the game, or its score has left the centre behind."""
-        root = self._nodes[self._pool.root]
-        return (
-            bool(root.terminal)
-            or abs(root.outcome.score - self._learning.score_centre) > CENTRE_DRIFT * self._learning.score_scale
-        )
+    def _follow_score(self) -> None:
+        """If the searched score has left the centre behind, start afresh about it. One evaluation might miss again."""
+        learning, root = self._learning, self._nodes[self._pool.root]
+        drift = abs(root.outcome.score - learning.score_centre)
+        if root.estimate.visits and drift > CENTRE_DRIFT * learning.score_scale:
+            learning.score_centre, learning.centred = root.outcome.score, True
+            self.clear()
 
     @property
     def visits(self) -> int:

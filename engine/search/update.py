@@ -22,6 +22,7 @@ class Learning(Record):
     rule: int = field(np.int64)
     score_scale: float = field(np.float64)  # a margin that matters; 0 in a game with no score
     score_centre: float = field(np.float64)  # fixed for the life of a tree, since values cannot be recomputed
+    centred: bool = field(np.bool_)  # if not, a new root's own score becomes the centre
     score_weight: float = field(np.float64)
     bias_share: float = field(np.float64)
     biases: Biases = field(Biases.layout)
@@ -210,7 +211,7 @@ def apply(
             if maps[ROOT_MAP].leaves == 0 and leaf.mapped > 0:
                 _add_to_map(maps[ROOT_MAP], leaf)
             continue
-        if is_root:
+        if is_root and not learning.centred:
             learning.score_centre = leaf.outcome.score
         _back_up(learning, pool, nodes, maps, leaf)
         if node.terminal and learning.score_scale == 0 and abs(leaf.outcome.result) == 1:
