@@ -61,6 +61,7 @@ def test_replies_agree_with_katagos_in_shape_and_point_of_view(katago_program, b
         "nnCacheSizePowerOfTwo = 12\nrootNumSymmetriesToSample = 8\n"
     )
     wishes = dict.fromkeys(("includePolicy", "includeOwnership", "includeMovesOwnership", "includePVVisits"), True)
+    wishes["maxVisits"] = 300  # with few, the ownership hangs on which moves were drawn
     asked = [
         query(side, **wishes, boardXSize=11, komi=-3, overrideSettings={"reportAnalysisWinratesAs": side})
         for side in ("BLACK", "WHITE", "SIDETOMOVE")
