@@ -70,3 +70,13 @@ def test_a_screen_finds_the_weaker_engine_and_keeps_its_verdicts(tmp_path, capsy
 def test_a_bad_screen_is_refused(words, cause):
     with pytest.raises(SystemExit, match=cause):
         main(words.split())
+
+
+def test_ctrl_c_ends_a_screen_without_a_traceback_and_keeps_its_verdicts(tmp_path, monkeypatch):
+    def interrupted(*_):
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr("lab.screen.__main__.in_processes", interrupted)
+    with pytest.raises(SystemExit, match="130"):
+        main(["xiangqi", "--games", "2", "--engine", "--engine", "--verdicts", str(tmp_path / "verdicts.json")])
+    assert len(json.loads((tmp_path / "verdicts.json").read_text())["samples"]) == 2

@@ -112,6 +112,8 @@ def main(words: Sequence[str]) -> None:
         run(arguments)
     except XianshouError as error:
         sys.exit(f"screen: {error}")
+    except KeyboardInterrupt:
+        sys.exit(130)
 
 
 if __name__ == "__main__":
