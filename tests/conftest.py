@@ -1,4 +1,5 @@
 import os
+import random
 import shutil
 import signal
 import subprocess
@@ -19,14 +20,21 @@ XIANSHOU = [sys.executable, str(ROOT / "main.py")]
 
 
 def pytest_configure(config):
-    """Every engine that the tests start is seeded, so that none passes or fails by luck."""
+    """An engine that a test starts is seeded and has one thread, unless the test says otherwise."""
     if not hasattr(config, "workerinput"):
         user_config().parent.mkdir(parents=True, exist_ok=True)
-        user_config().write_text("seed = 1\n")
+        user_config().write_text(f"seed = {config.getoption('--seed')}\nthreads = 1\n")
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_runtest_setup(item):
+    """An engine in this process reads no config, and draws its seed from here."""
+    random.seed(item.config.getoption("--seed"))
 
 
 def pytest_addoption(parser):
     parser.addoption("--scale", type=int, default=1, help="run so many times the usual number of random cases")
+    parser.addoption("--seed", type=int, default=1, help="the engines' seed; the tests should pass with any")
 
 
 @pytest.fixture
@@ -84,7 +92,7 @@ class Gtp(GtpClient):
     """Our engine, with shorthand: `;` separates commands, and `b D4` plays a move."""
 
     def __init__(self, *options, **more):
-        super().__init__([*XIANSHOU, "--threads", "1", "--seed", "1", *map(str, options)], **more)
+        super().__init__([*XIANSHOU, *map(str, options)], **more)
 
     def run(self, script):
         commands = [command.strip() for command in script.split(";")]
@@ -98,6 +106,7 @@ class Gtp(GtpClient):
         return [self.ask(command) for command in ("printsgf", "showboard", "kata-get-params")]
 
     def reset(self, visits):
+        self.run("kata-set-param threads 2; kata-set-param threads 1")  # a new thread's dice begin again at the seed
         self.run("kata-set-rules chinese; komi 7.5; boardsize 9; kgs-time_settings none; clear_cache")
         self.ask(f'kata-set-params {{"visits": {visits}, "seconds": "default", "ponder": false, "resign_below": 0.03}}')
         return self

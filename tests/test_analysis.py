@@ -56,14 +56,17 @@ def analyst():
 
 
 def test_replies_agree_with_katagos_in_shape_and_point_of_view(katago_program, b6, tmp_path):
+    """The position is all but settled, so that the ownership does not hang on which moves each search tries."""
     (config := tmp_path / "a.cfg").write_text(
         "numAnalysisThreads = 1\nnumSearchThreads = 1\nnnMaxBatchSize = 1\nnnRandomize = false\n"
-        "nnCacheSizePowerOfTwo = 12\nrootNumSymmetriesToSample = 8\n"
+        "nnCacheSizePowerOfTwo = 12\nrootNumSymmetriesToSample = 8\nwideRootNoise = 0\n"
     )
     wishes = dict.fromkeys(("includePolicy", "includeOwnership", "includeMovesOwnership", "includePVVisits"), True)
-    wishes["maxVisits"] = 300  # with few, the ownership hangs on which moves were drawn
+    walls = {"B": "E1 E2 F3 F6 G7 G8 G9 F5 C6 D3", "W": "F1 F2 G3 G4 G5 H7 H8 H9 H6 J3"}
+    wishes["initialStones"] = [[colour, vertex] for colour, wall in walls.items() for vertex in wall.split()]
+    wishes |= {"moves": [["B", "F4"], ["W", "pass"], ["B", "(6,7)"]], "maxVisits": 100}
     asked = [
-        query(side, **wishes, boardXSize=11, komi=-3, overrideSettings={"reportAnalysisWinratesAs": side})
+        query(side, **wishes, boardXSize=11, komi=7, overrideSettings={"reportAnalysisWinratesAs": side})
         for side in ("BLACK", "WHITE", "SIDETOMOVE")
     ]
     answers = []
@@ -72,7 +75,7 @@ def test_replies_agree_with_katagos_in_shape_and_point_of_view(katago_program, b
             engine.tell(*asked)
             answers.append(engine.finals(3))
     for theirs, ours in zip(*answers, strict=True):
-        assert (ours.keys(), ours["id"], ours["turnNumber"]) == (theirs.keys(), theirs["id"], 5)
+        assert (ours.keys(), ours["id"], ours["turnNumber"]) == (theirs.keys(), theirs["id"], 3)
         assert theirs["moveInfos"][0].keys() - ours["moveInfos"][0].keys() == {"playSelectionValue"}
         assert ours["rootInfo"]["currentPlayer"] == theirs["rootInfo"]["currentPlayer"] == "W"
         for name in ("winrate", "rawWinrate"):
@@ -80,7 +83,7 @@ def test_replies_agree_with_katagos_in_shape_and_point_of_view(katago_program, b
         assert ours["rootInfo"]["scoreLead"] == pytest.approx(theirs["rootInfo"]["scoreLead"], abs=4)
         assert np.array_equal(np.array(ours["policy"]) < 0, np.array(theirs["policy"]) < 0)
         for name in ("policy", "ownership"):
-            assert np.corrcoef(ours[name], theirs[name])[0, 1] > 0.95
+            assert np.corrcoef(ours[name], theirs[name])[0, 1] > 0.99
 
 
 def test_each_turn_gets_one_reply_with_its_visits(analyst):

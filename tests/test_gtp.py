@@ -94,6 +94,15 @@ def test_random_commands_each_get_one_reply_and_no_fault(tmp_path, monkeypatch):
     assert "Traceback" not in (tmp_path / "log").read_text()
 
 
+def test_a_shared_engine_carries_nothing_from_test_to_test(judge):
+    def search():
+        return judge.reset(200).run("b E5; kata-genmove_analyze w")
+
+    first = search()
+    judge.run("genmove b; genmove w")
+    assert search() == first
+
+
 def test_line_ends_case_and_a_byte_order_mark(playouts):
     assert playouts.reply("\ufeffPLAY Black d4\r") == "= "
     assert playouts.ask("printsgf").endswith(";B[df])")

@@ -199,7 +199,7 @@ def test_malformed_xiangqi_changes_nothing(tmp_path, protocol, scale):
 
 def test_malformed_json_changes_nothing(scale):
     refused = 0
-    with Analyst([*XIANSHOU, "analysis", "--threads", "1", "--seed", "1"]) as engine:
+    with Analyst([*XIANSHOU, "analysis"]) as engine:
         before = engine.ask(maxVisits=1)["rootInfo"]
         for line in damaged_commands([json.dumps(QUERY), '{"id": "t", "action": "terminate", "terminateId": "q"}']):
             engine.tell(line, {"id": "end", "action": "terminate_all"})

@@ -15,7 +15,7 @@ from tests.conftest import run
 
 @pytest.fixture(scope="module")
 def player():
-    return open_go(Settings(threads=1, seed=1))
+    return open_go(Settings(threads=1))
 
 
 def test_a_beginner_varies_among_natural_moves_and_never_passes_by_chance(player):

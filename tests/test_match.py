@@ -26,6 +26,7 @@ posix = pytest.mark.skipif(sys.platform == "win32", reason="it uses POSIX signal
 TWINS = ("--engine", "name=one", "--engine", "name=two")
 SMALL = ("go", "--fast", "--size", 5, "--komi", 24.5, "--visits", 150, "--opening-moves", 2, *TWINS)
 FAST = (*SMALL, "--net", "none")
+SEEDED = {"searchRandSeed": 1, "nnRandSeed": 1}
 TOURNAMENT = """\
 format = 1
 game = "go"
@@ -217,13 +218,13 @@ def test_an_engine_is_level_with_itself(tmp_path):
 
 
 def test_a_killed_match_resumes(tmp_path):
-    with subprocess.Popen(command(*FAST, "--games", 60), cwd=tmp_path) as child:
+    with subprocess.Popen(command(*FAST, "--games", 60, "--concurrency", 2), cwd=tmp_path) as child:
         wait_for(lambda: len(results(tmp_path)) > 5)
         child.kill()
     before = results(tmp_path)
     with (tmp_path / "out/results.jsonl").open("a") as file:
         file.write('{"number": 59, "engi')
-    match(tmp_path, *FAST, "--games", 80)
+    match(tmp_path, *FAST, "--games", 80, "--concurrency", 2)
     after = results(tmp_path)
     assert len(before) < 60 and all(result in after for result in before)
     assert [result["number"] for result in after] == list(range(80))
@@ -238,7 +239,7 @@ def test_a_killed_match_resumes(tmp_path):
 def test_a_stored_match_of_format_1_goes_on_with_playouts(tmp_path, named):
     shutil.copytree(Path(__file__).with_name("data") / "match-1", tmp_path / "out")
     before = results(tmp_path)
-    words = command(*SMALL, *named, "--games", 4, "--set", "seed=null")  # as it was stored
+    words = command(*SMALL, *named, "--games", 4, "--set", "seed=null", "--set", "threads=null")  # as it was stored
     done = subprocess.run(words, cwd=tmp_path, capture_output=True, text=True)
     assert "4 games" in done.stdout and "playouts" in done.stderr and ".onnx" not in done.stderr
     assert len(before) == 2 and results(tmp_path)[:2] == before
@@ -269,9 +270,9 @@ def test_the_fast_mode_plays_the_games_that_two_processes_would(tmp_path, tiny_n
 
 
 def test_a_round_robin_with_katago_and_gnu_go(tmp_path, katago_program, gnugo_program, b6):
-    katago = " ".join(f'"{word}"' for word in katago_command(katago_program, b6, tmp_path))
+    katago = " ".join(f'"{word}"' for word in katago_command(katago_program, b6, tmp_path, **SEEDED))
     engines = ["--engine", "visits=10", "--engine", f"command={katago}", "visits=10"]
-    engines += ["--engine", f"command={gnugo_program} --mode gtp --level 1 --chinese-rules", "clock=600"]
+    engines += ["--engine", f"command={gnugo_program} --mode gtp --level 1 --seed 1 --chinese-rules", "clock=600"]
     lopsided = "--size", 7, "--komi", 20.5, "--opening-moves", 0  # so that both nets soon give the game to White
     screen = match(tmp_path, "go", "--net", b6, *lopsided, "--games", 2, *engines)
     assert "forfeited" not in screen and screen.count(" all ") == 3
@@ -307,7 +308,7 @@ def test_a_local_cluster_loses_no_game_with_its_worker(tmp_path):
         return [pid for pid in family if running[pid][1].startswith("ray::Host")], family
 
     with subprocess.Popen(command(*FAST, "--games", 120, "--cluster", "--concurrency", 2), cwd=tmp_path) as child:
-        wait_for(lambda: results(tmp_path) or child.poll() is not None)
+        wait_for(lambda: child.poll() is not None or (results(tmp_path) and len(hosts()[0]) == 2))
         (victim, _), family = hosts()
         os.kill(victim, signal.SIGKILL)
         assert len(results(tmp_path)) < 100

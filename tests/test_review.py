@@ -26,7 +26,7 @@ PGN = (  # Red's second move gives a cannon away
 
 def review(folder, name, data, *options):
     (path := folder / name).write_bytes(data)
-    ended = run("review", path, "--visits", 400, "--threads", 1, "--seed", 1, *options)
+    ended = run("review", path, "--visits", 400, *options)
     assert path.read_bytes() == data
     return ended
 

@@ -160,11 +160,39 @@ def test_threads_stop_at_the_deadline_without_being_told():
     assert evaluator.evaluated == 1 and search.is_rooted
 
 
-def test_a_full_tree_is_pruned_and_the_search_goes_on():
-    engine = free_engine(Settings(threads=2, tree_mb=1, cache_mb=1))
-    report = engine.think(bench_games()[1].position(), Limits(30_000))
+def chain(nodes, index):
+    while index:
+        yield index
+        index = int(nodes[index].sibling)
+
+
+def branch(nodes, index):
+    yield index
+    for child in chain(nodes, int(nodes[index].child)):
+        assert nodes[child].parent == index
+        yield from branch(nodes, child)
+
+
+def search_in_a_full_tree(threads):
+    engine = free_engine(Settings(threads=threads, tree_mb=1, cache_mb=1))
+    return engine.tree, engine.think(bench_games()[1].position(), Limits(30_000))
+
+
+@pytest.mark.parametrize("threads", [1, 2])
+def test_a_full_tree_is_pruned_and_the_search_goes_on(threads):
+    tree, report = search_in_a_full_tree(threads)
     assert report.root.visits == 30_000 > 10 * (1 << 20) / NODE_BYTES
     assert sum(candidate.visits for candidate in report.candidates) == 29_999
+    nodes, pool = tree._nodes, tree._pool
+    live = list(branch(nodes, int(pool.root)))
+    assert all(nodes[index].child for index in live if nodes[index].estimate.visits > 300), "a main branch is cut"
+    discarded = [index for top in chain(nodes, int(pool.discarded)) for index in branch(nodes, top)]
+    assert sorted([*live, *discarded, *chain(nodes, int(pool.free_node))]) == list(range(1, pool.nodes_used + 1))
+
+
+def test_pruning_leaves_a_line_to_show():
+    """On one thread, since two grow another tree each time."""
+    _, report = search_in_a_full_tree(threads=1)
     assert len(report.candidates[0].line) > 3
 
 

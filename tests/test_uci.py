@@ -44,7 +44,7 @@ class Client(GtpClient):
 
 @pytest.fixture(scope="module")
 def process():
-    with Client([*XIANSHOU, "--threads", "1", "--seed", "1"]) as client:
+    with Client(XIANSHOU) as client:
         client.tell("uci")
         yield client
 
@@ -314,9 +314,7 @@ def test_python_chess_completes_the_handshake():
 @pytest.mark.parametrize("protocol", ["UcciEngine", "UciEngine"])
 def test_cchess_drives_a_game(tmp_path, protocol):
     cchess = pytest.importorskip("cchess", reason="cchess is not installed; .ci/run installs it")
-    (program := tmp_path / "xianshou").write_text(
-        f"#!/bin/sh\nexec '{XIANSHOU[0]}' '{XIANSHOU[1]}' --seed 1 --threads 1\n"
-    )
+    (program := tmp_path / "xianshou").write_text(f"#!/bin/sh\nexec '{XIANSHOU[0]}' '{XIANSHOU[1]}'\n")
     program.chmod(0o755)
     client, board = getattr(cchess, protocol)(), cchess.ChessBoard(START)
     assert client.load(str(program)) and client.wait_for_ready(60)

@@ -34,7 +34,7 @@ def net(request):
 
 
 def engine_of(**settings):
-    return open_xiangqi(Settings(threads=1, seed=1, device="cpu", tree_mb=64, cache_mb=4).changed(settings))
+    return open_xiangqi(Settings(threads=1, device="cpu", tree_mb=64, cache_mb=4).changed(settings))
 
 
 def best_of(game, net, visits=20_000):
