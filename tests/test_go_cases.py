@@ -56,6 +56,30 @@ def test_no_pass_before_dead_stones_are_captured(judge, rules, command):
     assert judge.run("w pass; final_score") == "B+4.5"
 
 
+def set_up(engine, black, white):
+    stones = [f"{colour} {vertex}" for colour, side in (("b", black), ("w", white)) for vertex in side.split()]
+    engine.run(f"boardsize 7; komi 0.5; set_position {' '.join(stones)}")
+
+
+@pytest.mark.parametrize("rules", ["chinese", "japanese"])
+@pytest.mark.parametrize(
+    ("corner", "wanted"),
+    [("A2 B2 C2 D2 D1", "B1"), ("A2 B2 C2 D2 D1 B1", "pass")],
+    ids=["three in a row", "two eyes"],
+)
+def test_a_pass_is_answered_with_a_pass_only_if_no_group_needs_a_move(judge, rules, corner, wanted):
+    judge.ask(f"kata-set-rules {rules}")
+    set_up(judge, f"{corner} A5 B5 C5 D5 E5 F5 G5 B6 B7 F6 F7", "A3 B3 C3 D3 E3 E2 E1 F2 G2 A4 B4 C4 D4 E4 F4 G4")
+    assert judge.run("w pass; genmove b") == wanted
+
+
+@pytest.mark.parametrize("engine", ["built_in", "strong"])
+def test_a_ko_is_filled_before_passing(engine, request):
+    black, white = "D7 D6 D5 C4 E4 D3 D2 D1 E5 E3 F4 G4", "C7 C6 C5 B5 B4 A4 B3 C3 C2 C1"
+    set_up(engine := request.getfixturevalue(engine), black, white)
+    assert engine.run("w pass; genmove b") == "D4"
+
+
 def test_handicap_stones_sent_as_moves(tiny, judge):
     stones = ["D4", "Q16", "D16", "Q4", "D10", "Q10", "K4", "K16"]
     as_moves = "boardsize 19; komi 0.5; " + "; ".join(f"b {stone}" for stone in stones)

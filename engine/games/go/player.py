@@ -1,5 +1,6 @@
 """What a Go player decides beyond the search: when to pass, when to resign, and which stones are dead."""
 
+import math
 import time
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -20,7 +21,7 @@ from engine.search.report import Candidate, Report
 from engine.search.search import Limits, Search
 from engine.search.tree import Restriction
 
-PASS_SHARE = 0.7  # of a move's time, when the search wants to pass; the rest is kept for a second look
+PASS_SHARE = 0.7  # of a move's time, when a pass is in question; the rest is kept for a second look
 WINRATE_SLACK, LEAD_SLACK = 0.1, 2.0  # what a move that replaces a pass may seem to cost
 JUDGING_VISITS = {True: 200, False: 5000}  # with a net, and with playouts
 JUDGING_SECONDS = 3.0
@@ -76,16 +77,17 @@ class GoPlayer:
         if cleanup:
             game = game.under(msgspec.structs.replace(game.rules, friendly_pass_ok=False))
         position = self.position(game, colour, fresh=cleanup)
+        follows_a_pass = any(move == PASS for _, move in game.moves[-2:])
 
         def watch_for_pass(search: Search) -> bool:
             late = time.monotonic() - search.started > PASS_SHARE * (limits.deadline - search.started)
-            return bool(watch and watch(search)) or (late and search.best_move() == PASS)
+            return bool(watch and watch(search)) or (late and (follows_a_pass or search.best_move() == PASS))
 
         report = self.engine.play(position, limits, watch_for_pass, restrictions, exact=(PASS,))
         best = report.candidates[0]
         if not cleanup and not restrictions and self._gives_up(game, colour, best):
             return Decision(None, report)
-        if restrictions or PASS not in (best.move, *(move for _, move in game.moves[-2:])):
+        if restrictions or not (follows_a_pass or best.move == PASS):
             return Decision(best.move, report)
         return Decision(self._near_the_end(game, position, report, limits, cleanup), report)
 
@@ -94,14 +96,16 @@ class GoPlayer:
         colour, best = position.player, report.candidates[0]
         ownership = ownership_of(game, report, colour)
         counted = scoring.count(game, scoring.dead_stones(game, ownership))
-        margin = sign(colour) * counted.margin
         strict = cleanup or game.rules.counts_every_stone
         if best.move != PASS:
-            content = margin > 0 or (best.winrate < 0.1 and not strict)
-            complete = margin >= best.lead - 1 or not self.engine.evaluator.guided  # the lead of playouts is too rough
-            invited = strict or game.moves[-1] == (1 - colour, PASS)
-            if not (content and complete and invited and scoring.is_settled(game, counted, ownership)):
+            worth_ending = self._is_worth_ending(game, colour, best, counted, strict)
+            if not (worth_ending and scoring.is_settled(game, counted, ownership)):
                 return best.move
+            if not scoring.is_settled(game, counted, self._after_passing(game, colour, limits)):
+                return best.move
+        elif best.winrate > 0.5 and not strict:
+            counted = scoring.count(game, scoring.dead_stones(game, self._after_passing(game, colour, limits)))
+        margin = sign(colour) * counted.margin
         prey = [point for point in counted.dead if strict and game.board.stone[point] != colour]
         if not prey and not (margin < 0 and best.winrate > 0.5):
             return PASS
@@ -111,10 +115,28 @@ class GoPlayer:
                 return other.move
         return best.move
 
+    def _is_worth_ending(
+        self, game: GoGame, colour: Colour, best: Candidate, counted: scoring.Count, strict: bool
+    ) -> bool:
+        """Whether the count is on offer, and gives what the search's move would."""
+        margin = sign(colour) * counted.margin
+        content = margin > 0 or (best.winrate < 0.1 and not strict)
+        complete = margin >= best.lead - 1 or not self.engine.evaluator.guided  # the lead of playouts is too rough
+        return content and complete and (strict or game.moves[-1] == (1 - colour, PASS))
+
+    def _after_passing(self, game: GoGame, colour: Colour, limits: Limits) -> scoring.Ownership:
+        """Our own search takes it that we defend first, but a pass gives that move to the opponent."""
+        return self._survey(game, 1 - colour, _halfway(limits).deadline)[0]
+
+    def _survey(self, game: GoGame, colour: Colour, deadline: float = math.inf) -> tuple[scoring.Ownership, float]:
+        """The ownership and Black's lead, if play goes on with `colour` to move."""
+        limits = Limits(JUDGING_VISITS[self.engine.evaluator.guided], min(deadline, time.monotonic() + JUDGING_SECONDS))
+        report = self.engine.think(game.position(colour, fresh=True), limits)
+        return ownership_of(game, report, colour), sign(colour) * report.root.lead
+
     def _best_among(self, position: GoPosition, moves: set[Move], limits: Limits) -> Candidate:
-        halfway = replace(limits, deadline=(time.monotonic() + limits.deadline) / 2, usual=None)
         only = Restriction(position.player, frozenset(moves), allow=True)
-        return self.engine.think(position, halfway, restrictions=[only]).candidates[0]
+        return self.engine.think(position, _halfway(limits), restrictions=[only]).candidates[0]
 
     def _gives_up(self, game: GoGame, colour: Colour, best: Candidate) -> bool:
         """Resign after a run of hopeless turns, but not early: least of all when giving a handicap."""
@@ -130,13 +152,11 @@ class GoPlayer:
         if game.has_ended and game.rules.counts_every_stone:
             counted = scoring.count(game)
             return counted, counted.margin
-        limits = Limits(JUDGING_VISITS[self.engine.evaluator.guided], time.monotonic() + JUDGING_SECONDS)
-        report = self.engine.think(game.position(fresh=True), limits)
-        ownership = ownership_of(game, report, game.player)
+        ownership, lead = self._survey(game, game.player)
         counted = scoring.count(game, scoring.dead_stones(game, ownership))
         if game.has_ended or scoring.is_settled(game, counted, ownership):
             return counted, counted.margin
-        return counted, counted.margin + round(sign(game.player) * report.root.lead - counted.margin)
+        return counted, counted.margin + round(lead - counted.margin)
 
     def free_handicap(self, game: GoGame, count: int) -> list[Point]:
         """The standard points as far as they go, and then the evaluator's choices."""
@@ -152,6 +172,11 @@ class GoPlayer:
             report = self.engine.think(placed.position(), limits, restrictions=[Restriction(BLACK, free, allow=True)])
             points.append(next((choice.move for choice in report.candidates if choice.move in free), min(free)))
         return points
+
+
+def _halfway(limits: Limits) -> Limits:
+    """For a second look: half of the time that is left."""
+    return replace(limits, deadline=(time.monotonic() + limits.deadline) / 2, usual=None)
 
 
 def _instead_of_passing(game: GoGame, colour: Colour, prey: list[Point]) -> Iterator[set[Move]]:

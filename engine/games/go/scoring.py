@@ -104,7 +104,9 @@ def count(game: GoGame, dead: frozenset[Point] = frozenset()) -> Count:
 
 
 def is_settled(game: GoGame, counted: Count, ownership: Ownership) -> bool:
-    """Whether the borders are closed and the search agrees with the count about every point."""
+    """Whether the borders are closed, no living stone is in atari, and the search agrees with the count everywhere."""
+    if any(point not in counted.dead and liberties_at(game.board, point) == 1 for _, point in game.stones()):
+        return False
     for point, owner in counted.owner.items():
         if owner == EMPTY:
             if all(game.board.stone[near] >= EMPTY or near in counted.dead for near in neighbours(point)):
