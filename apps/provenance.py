@@ -164,6 +164,11 @@ class Inputs:
             if key in ignored:
                 self._ignored.add(name)
 
+    def add_later_term(self, name: str, value: object, before: object) -> None:
+        """Add a term that older runs did not store, and which was then `before`."""
+        self.add({name: value})
+        self._defaults[name] = before
+
     def _add_file(self, name: str, file: _File | None) -> None:
         if file and name not in self._ignored and (digest := file.digest()):
             self._files[name], self.digests[name] = file, digest

@@ -62,7 +62,8 @@ class Fit:
 
     def _begin(self, weights: Weights, rounded: list[str]) -> None:
         self._weights = {name: _parameter(values, self._device) for name, values in weights.items()}
-        self._layers, self._optimiser = TorchLayers(self._weights, rounded), Optimiser(self._weights)
+        self._layers = TorchLayers(self._weights, rounded)
+        self._optimiser = Optimiser(self._weights, self._recipe.decay)
 
     def _used_weights(self) -> Weights:
         return {name: self._layers.used(name).detach().cpu().contiguous().numpy() for name in self._weights}

@@ -235,7 +235,7 @@ def _follow_trees(shard: _Shard, teacher: TreeTeacher, walk: _Walk) -> None:
         searches: list[Searched] = []
         while not searches or not (game.is_over or len(game.moves) >= last_ply or shard.rng.random() < walk.blunders):
             searches.append(teacher.search(game))
-            for move in takewhile(lambda _: not game.is_over, searches[-1].line):
+            for move in searches[-1].line:
                 game.push(move)
         rng = np.random.default_rng(shard.rng.getrandbits(64))
         rows = rows_of(searches, final_value(game), shard.recipe.td_lambda, rng)

@@ -2,14 +2,17 @@
 
 import math
 from collections.abc import Mapping
+from typing import Any
 
 import torch
 from torch import Tensor
 
+from apps.train.recipe import DECAY
+
 USUAL_RATE = 4e-3
 WARM_UP, PLATEAU = 0.02, 0.3  # shares of the steps; after the second the rate falls straight to zero
 FIRST_LEAK, LEAKY = 0.1, 0.8  # the second is a share of the steps
-MOMENTUM, DECAY, MOST_NORM = 0.95, 0.05, 5.0
+MOMENTUM, MOST_NORM = 0.95, 5.0
 NARROWEST = 16  # a matrix with a shorter side is left to Adam
 QUINTIC = (3.4445, -4.7750, 2.0315)  # Keller Jordan's coefficients for Newton-Schulz
 ADAM_SIZE = 0.2  # the usual root mean square of Adam's update, which Muon's is scaled to
@@ -46,11 +49,14 @@ def _is_hidden(name: str, weight: Tensor) -> bool:
 class Optimiser:
     """The running averages of the gradients, and the steps that they give."""
 
-    def __init__(self, weights: Mapping[str, Tensor]) -> None:
+    def __init__(self, weights: Mapping[str, Tensor], table_decay: float = DECAY) -> None:
         self._weights = weights
         self._hidden = {name: weight for name, weight in weights.items() if _is_hidden(name, weight)}
         others = {name: weight for name, weight in weights.items() if name not in self._hidden}
-        self._adam = torch.optim.AdamW(others.values(), betas=(0.9, 0.99), weight_decay=DECAY, fused=True)
+        tables = [weight for name, weight in others.items() if name.endswith(".table")]
+        rest = [weight for name, weight in others.items() if not name.endswith(".table")]
+        groups: list[dict[str, Any]] = [{"params": tables, "weight_decay": table_decay}, {"params": rest}]
+        self._adam = torch.optim.AdamW(groups, betas=(0.9, 0.99), weight_decay=DECAY, fused=True)
         self.state = {f"momentum/{name}": torch.zeros_like(weight) for name, weight in self._hidden.items()}
         for name, weight in others.items():
             own = {"exp_avg": torch.zeros_like(weight), "exp_avg_sq": torch.zeros_like(weight)}
@@ -60,7 +66,8 @@ class Optimiser:
     @torch.no_grad()
     def step(self, rate: float) -> None:
         torch.nn.utils.clip_grad_norm_(self._weights.values(), MOST_NORM)
-        self._adam.param_groups[0]["lr"] = rate
+        for group in self._adam.param_groups:
+            group["lr"] = rate
         self._adam.step()
         for name, weight in self._hidden.items():
             assert weight.grad is not None

@@ -19,6 +19,7 @@ from nets.files import built_in, find_net
 FORMAT = 1  # of recipe files
 STAGES = ("label", "fit", "gate")
 LEAST_TREE_VISITS = 40  # of a node that `trees` makes a row of
+DECAY = 0.05  # of all weights, and of tables unless a recipe says otherwise
 Count = Annotated[int, Meta(ge=0, le=10**9)]
 Size = Annotated[int, Meta(ge=2, le=19)]
 WindowSize = Annotated[int, Meta(ge=1, le=2**20)]
@@ -48,6 +49,7 @@ class Recipe(msgspec.Struct, frozen=True, kw_only=True):
     self_play: Annotated[Count, Flag("N", "positions from games of --net against itself, at --visits")] = 0
     trees: Annotated[Count, Flag("N", "positions from inside its searches, ten times as fast; for Xiangqi")] = 0
     td_lambda: Annotated[Share, Flag("SHARE", "how far their values look ahead, from 0 to 1")] = 0.8
+    stride: Annotated[int, Meta(ge=0, le=100), Flag("N", "plies that trees skips between searches")] = 0
     data: Annotated[tuple[str, ...], Flag("FOLDER", "other runs, whose shards are used too", nargs="+")] = ()
 
     start: Annotated[str | None, Flag("NET", "begin with the weights of a net that this command made")] = None
@@ -58,6 +60,7 @@ class Recipe(msgspec.Struct, frozen=True, kw_only=True):
     steps: Annotated[int, Meta(ge=1, le=10**8), Flag("N", "of fitting")] = 5000
     rows: Annotated[int, Meta(ge=1, le=65_536), Flag("N", "positions in a step")] | None = None
     rate: Annotated[float, Meta(gt=0, le=100), Flag("FACTOR", "on the learning rate")] = 1.0
+    decay: Annotated[float, Meta(ge=0, le=20), Flag("FACTOR", "the weight decay of a Xiangqi net's tables")] = DECAY
     resample: Annotated[Share, Flag("SHARE", "of the positions, drawn by the policy's distance from its target")] = 0.0
     window_mb: Annotated[WindowSize, Flag("MB", "of positions that are in memory at a time")] = 512
     credit: Annotated[str, Meta(max_length=2000), Flag("TEXT", "for the data and the teacher, kept in the net")] = ""

@@ -10,7 +10,7 @@ import msgspec
 from apps import first_release
 from apps.games import game_class
 from apps.provenance import NOT_AT_FIXED_VISITS, Inputs, Provenance
-from apps.train.recipe import Recipe
+from apps.train.recipe import DECAY, Recipe
 from apps.train.records import Record
 from apps.train.teachers import search_settings
 from engine.games.go.rules import parse_rules, rules_name
@@ -45,6 +45,8 @@ def labelling_inputs(recipe: Recipe, source: str, records: Sequence[Record]) -> 
         _add_teacher(inputs, recipe)
     else:
         inputs.add({"td_lambda": recipe.td_lambda})
+        if source == "trees":
+            inputs.add_later_term("stride", recipe.stride, before=0)
         unheeded = (*NOT_AT_FIXED_VISITS, "seed", "komi", "rules", "advantage", "move_limit", "repetition_rule")
         inputs.add_settings(search_settings(recipe, source), ignored=unheeded)
     return inputs
@@ -57,6 +59,7 @@ def fitting_inputs(recipe: Recipe, blocks: int | None, channels: int, rows: int)
     inputs.add({"blocks": blocks, "channels": channels}, ignored=("blocks", "channels") if recipe.start else ())
     inputs.add({"widened to": recipe.channels if recipe.start else None})
     inputs.add({"rows": rows} | {name: getattr(recipe, name) for name in ("steps", "rate", "resample", "seed")})
+    inputs.add_later_term("decay", recipe.decay, before=DECAY)
     return inputs
 
 

@@ -11,7 +11,7 @@ from engine.games.xiangqi.rules import Line, advance
 from engine.jit import Array, Record, Records, field, kernel, wide
 from engine.search.leaf import sign
 from engine.search.node import CHUNK, NONE, Chunks, Node, Nodes
-from engine.search.ranking import best_child
+from engine.search.ranking import best_child, trace_line
 from engine.search.tree import Tree
 
 PROVEN_DISCOUNT = 8  # a proof ends a node's visits, so a proven node needs so many times fewer
@@ -86,11 +86,17 @@ def gather_nodes(
     return count
 
 
-def searched_nodes(tree: Tree, position: XiangqiPosition, least: int) -> Searched:
-    """The root of a finished search, and the nodes with at least so many visits."""
+def searched_nodes(tree: Tree, position: XiangqiPosition, least: int, stride: int) -> Searched:
+    """The root of a finished search, and the nodes with at least so many visits.
+
+    The line goes on for `stride` more plies than it needs to leave them, if the tree is that deep.
+    """
     shared, found = tree.shared, SearchedNode.array(8 + 4 * tree.visits // least)
     root, line = int(shared.pool[0].root), position.working_line()
     nodes = np.asarray(found)[
         : gather_nodes(shared.nodes, shared.chunks, root, line, len(position.moves), least, found)
     ]
-    return Searched(nodes, nodes["moves"][nodes["leads"], 0].tolist())
+    leading = nodes["moves"][nodes["leads"], 0].tolist()
+    traced = np.empty((2, 1 + len(leading) + stride), np.int64)  # its first move is the one that led to the root
+    length = trace_line(shared.nodes, root, traced)
+    return Searched(nodes, leading + traced[0, 1 + len(leading) : length].tolist())

@@ -32,11 +32,12 @@ class TreeTeacher:
         settings = search_settings(recipe, "trees")
         settings = settings.changed({"constants": with_defaults(settings.constants, **NARROW_SEARCH)})
         self._engine = fixed_visits_engine(settings, open_evaluator(recipe.game, settings))
+        self._stride = recipe.stride
 
     def search(self, game: Game) -> Searched:
         position = game.position()
         assert isinstance(position, XiangqiPosition)
-        return searched_nodes(self._engine.solve(position), position, LEAST_TREE_VISITS)
+        return searched_nodes(self._engine.solve(position), position, LEAST_TREE_VISITS, self._stride)
 
 
 def chances_to_be_best(nodes: Array) -> Array:
@@ -60,15 +61,24 @@ def sampled(shares: Array, count: int, rng: np.random.Generator) -> tuple[Array,
     return order[:, :count], kept / kept.sum(1, keepdims=True)
 
 
-def _values(nodes: Array, end: Value | None, decay: float) -> Array:
+def _plies_to_next(searches: Sequence[Searched]) -> list[int]:
+    """For each node on the line that was played, how far it is to the next."""
+    plies = []
+    for nodes, line in searches:
+        steps = int(nodes["leads"].sum()) - 1
+        plies += [1] * steps + [len(line) - steps]
+    return plies
+
+
+def _values(nodes: Array, plies: Sequence[int], end: Value | None, decay: float) -> Array:
     """The nodes' results and draws. Those on the line that was played look ahead along it, by TD(λ)."""
     views = 1 - 2 * nodes["turn"][:, 0].astype(np.float32)
     results = nodes["value"] + LEADER_SHARE * (nodes["values"][:, 0] - nodes["value"])
     values = np.stack([views * results, nodes["draw"]], 1)
     later = np.array([end.result, end.draw], np.float32) if end else None
-    for index in np.flatnonzero(nodes["leads"])[::-1]:
+    for index, distance in zip(np.flatnonzero(nodes["leads"])[::-1], plies[::-1], strict=True):
         if later is not None:
-            values[index] += decay * (later - values[index])
+            values[index] += decay**distance * (later - values[index])
         later = values[index]
     values[:, 0] *= views
     return values.clip([-1, 0], 1).astype(np.float32)
@@ -83,6 +93,6 @@ def rows_of(searches: Sequence[Searched], end: Value | None, decay: float, rng: 
         "turn": nodes["turn"].copy(),
         "moves": np.take_along_axis(nodes["moves"], places, 1),
         "policy": shares.astype(np.float16),
-        "value": _values(nodes, end, decay),
+        "value": _values(nodes, _plies_to_next(searches), end, decay),
     }
     return [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]

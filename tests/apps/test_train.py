@@ -113,7 +113,7 @@ def test_a_fit_that_is_cut_short_resumes_to_the_same_net(tmp_path, monkeypatch, 
 
 def test_a_run_is_not_resumed_on_other_terms(tmp_path):
     net = trained(tmp_path, **TINY_GO)
-    for change in ({"steps": 13}, {"sizes": "7"}):
+    for change in ({"steps": 13}, {"sizes": "7"}, {"decay": 1}):
         with pytest.raises(XianshouError, match=f"differs in: {next(iter(change))}"):
             trained(tmp_path, **TINY_GO | change)
     (tmp_path / "checkpoint.npz").write_bytes(b"PK")

@@ -1,5 +1,6 @@
 """Rows from inside the trees of Xiangqi's search."""
 
+import msgspec
 import numpy as np
 import pytest
 
@@ -67,6 +68,18 @@ def test_only_the_played_line_learns_how_the_game_ended(recipe, teacher):
     leads, players = searched.nodes["leads"], searched.nodes["turn"][:, 0].astype(int)
     assert np.array_equal(own[~leads], ended[~leads]) and np.abs(own[:, 0]).max() < 0.5
     assert ended[leads, 0] == pytest.approx(2 * players[leads] - 1, abs=1e-6)
+
+
+def test_a_stride_plays_on_past_the_rows_and_each_ply_of_it_fades_what_comes_later(recipe, teacher):
+    game = Xiangqi(recipe.settings, XiangqiGame())
+    short, long = teacher.search(game), TreeTeacher(msgspec.structs.replace(recipe, stride=2)).search(game)
+    assert long.line[:-2] == short.line and len(game.state.after(long.line).moves) == len(short.line) + 2
+    last = np.flatnonzero(short.nodes["leads"])[-1]
+    own, near, far = (
+        rows_of([searched], end, 0.5, np.random.default_rng(0))[last]["value"][1]
+        for searched, end in ((short, None), (short, Value(0, 1)), (long, Value(0, 1)))
+    )
+    assert (near, far) == pytest.approx((own + (1 - own) / 2, own + (1 - own) / 8))
 
 
 def test_rare_moves_keep_their_share_on_average():
