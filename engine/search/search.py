@@ -86,6 +86,7 @@ class Search:
         self.tree, self.position, self.limits, self.lanes, self._batching = tree, position, limits, lanes, batching
         self.started = time.monotonic()
         self.stopped = False  # it gathers no more
+        self.exhausted = False  # it stopped because a walk found every line settled
         self.helper: Callable[[Search], None] | None = None  # runs after each batch, and once the search has stopped
         self.lock: threading.Condition  # its driver's, which guards the tree
         self.slice = SLICE
@@ -170,7 +171,8 @@ class Search:
         self._walkers -= 1
         self._promised -= count
         self._table_hits += int(walk["table_hits"])
-        self.stopped |= bool(walk["exhausted"])
+        self.exhausted |= bool(walk["exhausted"])
+        self.stopped |= self.exhausted
 
     def apply(self, lane: Lane, count: int) -> None:
         if lane.walks:

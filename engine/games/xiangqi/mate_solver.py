@@ -182,17 +182,21 @@ class MateSolver:
     def _defend(self, search: Search) -> None:
         """Test the preferred move, and the next if that one is mated.
 
-        A move that has just taken the lead gets a slice at once, since the search may end with it.
+        A move that has just taken the lead gets a slice at once, since the search may end with it. A search in which
+        every move is lost ends early, so there the solver goes on alone to find which holds out longest.
         """
         task, first = self._defence, self._spent[self._defence]
         allowance = (AHEAD if search.is_proven else CHECKS).allowance(search.playouts)
+        if search.exhausted:
+            allowance = max(allowance, RENEWAL_NODES)
         while (move := search.best_move()) is not None and move not in self._tested:
             if move != self._testing:
                 self._start_defence(move)
                 if move not in self._seen:
                     self._seen.add(move)
                     allowance = max(allowance, self._spent[task] + SLICE)
-            late = _is_late(search) and self._spent[task] >= first + SLICE
+            is_up = time.monotonic() >= search.limits.deadline if search.exhausted else _is_late(search)
+            late = is_up and self._spent[task] >= first + SLICE
             if not task.is_done and (late or self._spent[task] + LEAST_SLICE > allowance):
                 return
             self._run(search, task, allowance, move)
