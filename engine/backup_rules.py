@@ -56,4 +56,5 @@ BACKUP_RULES = {
     "damped": _DAMPED,
     "tempered": _TEMPERED,
     "refunded": _TEMPERED._replace(refund=0.5),
+    "tuned": _TEMPERED._replace(signal_weight=0.1, refund=0.64),
 }

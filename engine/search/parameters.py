@@ -4,7 +4,7 @@ from typing import Annotated, NamedTuple
 
 from msgspec import Meta
 
-from engine.backup_rules import Share
+from engine.backup_rules import Share, Weight
 
 Positive = Annotated[float, Meta(ge=1e-6, le=1e9)]
 Temperature = Annotated[float, Meta(ge=0.1, le=100)]
@@ -41,6 +41,8 @@ class SearchParameters(NamedTuple):
     promise_margin: float = 0.04  # a new leaf that trails its parent's value by less gets its priors at once
     shares_values: bool = False  # a new leaf takes the value of a transposition
     trusted_error: float = 2.0  # a visit goes on through a new leaf whose predicted error is greater
+    history_weight: Weight = 0.0  # of how well a move has done elsewhere in the tree, in its logit
+    history_gap: Positive = 0.05  # a move that leads or trails its node by this has done as well or badly as can be
     judges_repeats: bool = False  # a position that occurs twice below the root is judged as at its third occurrence
 
     def rule_name(self, setting: str) -> str:

@@ -33,6 +33,8 @@ class Selection(Record):
     burst_share: float = field(np.float64)
     promise_margin: float = field(np.float64)
     trusted_error: float = field(np.float64)
+    history_weight: float = field(np.float64)
+    history_gap: float = field(np.float64)
     shares_values: bool = field(np.bool_)
     judges_repeats: bool = field(np.bool_)
 

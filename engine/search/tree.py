@@ -12,6 +12,7 @@ from engine.jit import Records, boxed
 from engine.search import backup, bias, pool, proof, select, transpositions, update
 from engine.search.constants import backup_rule, with_constants
 from engine.search.expand import Expansion
+from engine.search.history import new_history
 from engine.search.leaf import MAX_MOVES, Leaf, sign
 from engine.search.node import NONE, Chunk, Node, Nodes
 from engine.search.parameters import SearchParameters
@@ -79,6 +80,7 @@ class Tree:
         self._pending, self._terminal = columns["pending"], columns["terminal"]
         self._chunks = Chunk.array(capacity * pool.CHUNKS_PER_NODE)
         self._transpositions = transpositions.new_table(capacity)
+        self._history = new_history()
         self._maps = update.OwnershipMap.array(1 + MAX_MOVES)
         self._selection = select.Selection.new()
         self._learning = update.Learning.new()
@@ -101,6 +103,8 @@ class Tree:
         pool.empty_pool(self._pool, self._stock, self._nodes)
         self._keep_map(None)
         self._learning.biases.turn += bias.FORGOTTEN
+        if self.parameters.history_weight:
+            self._history.fill(0)
 
     def set_root(
         self,
@@ -143,7 +147,8 @@ class Tree:
         self._root.proof = proof.proof_from_children(self._nodes, self._root)  # pruning may have taken its evidence
         self._selection.shortens = settings.lines == 1
         records = boxed(self._selection), boxed(self._expansion), boxed(self._learning), boxed(self._pool)
-        self.shared = SharedTree(*records, self._nodes, self._chunks, self._closed_until, self._transpositions)
+        tables = self._closed_until, self._transpositions, self._history
+        self.shared = SharedTree(*records, self._nodes, self._chunks, *tables)
         self.root_ready = False
 
     def _take_parameters(self, parameters: SearchParameters, rule: BackupRule) -> None:

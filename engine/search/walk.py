@@ -14,6 +14,7 @@ import numpy as np
 
 from engine.jit import Array, Record, Records, copy_record, field, inlined, kernel, wide
 from engine.search.expand import Expansion, expand
+from engine.search.history import is_due, note_merits
 from engine.search.leaf import MAX_DEPTH, NEW_LEAF, PRIORS, VALUE, VALUE_AND_PRIORS, Leaf, Outcome, sign
 from engine.search.locks import lock, unlock
 from engine.search.node import ERROR_UNIT, NONE, Chunks, Nodes
@@ -39,6 +40,7 @@ class SharedTree(NamedTuple):
     chunks: Chunks
     closed_until: Array
     transpositions: Array
+    history: Array
 
 
 class Walk(Record):
@@ -123,15 +125,18 @@ def _take_answer(walk: Walk, tree: SharedTree) -> None:
 
 
 @inlined
-def _leave(walk: Walk, learning: Learning, nodes: Nodes, depth: int) -> None:
+def _leave(walk: Walk, learning: Learning, nodes: Nodes, history: Array, depth: int) -> None:
     """Back up the values from below the node at this depth, and go to its parent."""
     index, first = wide(walk.path[depth]), walk.firsts[depth]
     node = nodes[index]
     lock(node)
+    before = node.estimate.visits
     for place in range(first, walk.count):
         learn_value(learning, node, walk.values[place])
         node.outcome.draw += node.estimate.rate * (walk.draws[place] - node.outcome.draw)
     node.outcome.result = node.estimate.value
+    if walk.selection.history_weight > 0 and is_due(before, node.estimate.visits):
+        note_merits(history, walk.selection.history_gap, nodes, node)
     node.pending -= 1
     unlock(node)
     if depth == 0:
@@ -189,7 +194,7 @@ def next_leaf(walk: Walk, tree: SharedTree) -> bool:
     while True:
         # 1. Leave the nodes whose bursts are over.
         while leaf.depth >= 0 and walk.count >= walk.ends[leaf.depth]:
-            _leave(walk, tree.learning[0], nodes, wide(leaf.depth))
+            _leave(walk, tree.learning[0], nodes, tree.history, wide(leaf.depth))
             leaf.depth -= 1
 
         # 2. Outside the tree, begin another burst or end the slice.

@@ -12,6 +12,7 @@ from engine.games.xiangqi.position import XiangqiPosition, judge_repeat, replay,
 from engine.games.xiangqi.quick import QuickEvaluator, QuickWorker
 from engine.games.xiangqi.rules import Line, Referee, XiangqiState
 from engine.jit import Record, Records, borrowed, field, kernel, wide
+from engine.search.history import add_merits
 from engine.search.leaf import NEW_LEAF, PRIORS, VALUE_AND_PRIORS, Leaf, sign, softmax
 from engine.search.walk import SharedTree, Walk, begin_slice, is_promising, next_leaf, recall
 from nets.xiangqi.network import Network, NetWorkspace, move_logits, position_value
@@ -37,19 +38,24 @@ def _set_value(workspace: SparseWorkspace, state: XiangqiState, leaf: Leaf) -> N
 
 
 @kernel
-def _set_priors(workspace: SparseWorkspace, state: XiangqiState, leaf: Leaf, temperature: float, fresh: bool) -> None:
+def _set_logits(workspace: SparseWorkspace, state: XiangqiState, leaf: Leaf, fresh: bool) -> None:
     legal, clock = workspace.referee.legal, _clock(workspace, state)
     move_logits(workspace.net, state.board, legal, state.checked, clock, fresh, leaf.priors)
-    for index in range(legal.count):
+
+
+@kernel
+def _to_priors(leaf: Leaf, temperature: float) -> None:
+    for index in range(leaf.count):
         leaf.priors[index] *= np.float32(1 / temperature)
-    softmax(leaf.priors, legal.count)
+    softmax(leaf.priors, wide(leaf.count))
 
 
 @kernel
 def evaluate_leaf(workspace: SparseWorkspace, line: Line, root: int, leaf: Leaf) -> None:
     if replay(workspace.referee, line, root, leaf):
         _set_value(workspace, line[root + leaf.depth], leaf)
-        _set_priors(workspace, line[root + leaf.depth], leaf, 1.0, leaf.count > 0)
+        _set_logits(workspace, line[root + leaf.depth], leaf, leaf.count > 0)
+        _to_priors(leaf, 1.0)
 
 
 @kernel
@@ -75,7 +81,9 @@ def visit_by_net(
         if leaf.request == NEW_LEAF and is_promising(walk, tree):
             leaf.request = VALUE_AND_PRIORS
         if leaf.request in (PRIORS, VALUE_AND_PRIORS):
-            _set_priors(workspace, state, leaf, np.float64(leaf.temperature), fresh)
+            _set_logits(workspace, state, leaf, fresh)
+            add_merits(tree.history, selection.history_weight, tree.nodes, leaf)
+            _to_priors(leaf, np.float64(leaf.temperature))
 
 
 class SparseNet(QuickEvaluator):

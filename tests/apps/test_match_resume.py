@@ -106,7 +106,7 @@ def test_openings_are_known_by_their_moves(out):
 def test_what_changes_no_game_keeps_the_folder():
     play()
     idle = {"threads": 2, "log_level": "error", "cache_mb": 9, "tree_mb": 99, "lag": 1, "grace": 3, "timeout": 9}
-    idle |= {"komi": 3, "size": 7, "kind": "gauntlet", "backup": "refunded", "resign_below": 0}
+    idle |= {"komi": 3, "size": 7, "kind": "gauntlet", "backup": "tuned", "resign_below": 0}
     assert play("name=other", games=4, **idle) == 4 and len(folders()) == 1
     assert play(exploration=2) == 2 and len(folders()) == 2
 

@@ -148,9 +148,10 @@ def test_the_reported_priors_are_the_nets_own_however_hot_the_root(engine_of):
     }
 
 
-def test_when_a_node_gets_its_priors_changes_nothing(engine_of):
+def test_when_a_node_gets_its_priors_changes_nothing_but_the_history_that_they_see(engine_of):
     late, early = (
-        engine_of(constants=f"promise_margin={margin}").think(bench_positions()[2], Limits(3000)) for margin in (0, 9)
+        engine_of(constants=f"promise_margin={margin},history_weight=0").think(bench_positions()[2], Limits(3000))
+        for margin in (0, 9)
     )
     assert found_by(late) == found_by(early)
 
@@ -164,6 +165,8 @@ OTHER_VALUES = {
     "shares_values": (False, True),
     "trusted_error": (2, 0.001),
     "judges_repeats": (False, True),
+    "history_weight": (0, 1),
+    "history_gap": (0.02, 0.2),
 }
 
 

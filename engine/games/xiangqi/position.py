@@ -15,9 +15,9 @@ from engine.search.leaf import MAX_DEPTH, NEW_LEAF, PRIORS, Leaf, Outcome, sign
 from engine.search.parameters import SearchParameters
 
 XIANGQI_SEARCH = SearchParameters(  # for sparse nets
-    backup="refunded",
-    puct_scale=1.8,
-    urgency_cut=0.11,
+    backup="tuned",
+    puct_scale=1.9,
+    urgency_cut=0.02,
     purity_weight=0.58,
     error_power=0.32,
     root_temperature=2.0,
@@ -26,8 +26,10 @@ XIANGQI_SEARCH = SearchParameters(  # for sparse nets
     fall_pace=5.0,
     shares_values=True,
     judges_repeats=True,
+    history_weight=0.82,
+    history_gap=0.036,
 )
-UNTUNED_SEARCH = SearchParameters(backup="refunded")  # for playouts and Px0's nets
+UNTUNED_SEARCH = SearchParameters(backup=XIANGQI_SEARCH.backup)  # for playouts and Px0's nets
 EARLY_CLOCK, CLOCK_STEP = 40, 8  # plies toward the move limit
 
 
