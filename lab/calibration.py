@@ -187,15 +187,15 @@ def _parser() -> argparse.ArgumentParser:
     add_flags(parser, Settings, ["net", "encoding"])
     parser.add_argument("--set", action="append", default=[], metavar="KEY=VALUE", help="any setting")
     parser.add_argument("--games", type=sample_size, metavar="N", help="only the first so many")
-    parser.add_argument(
-        "--every", type=int, default=5, choices=range(1, 101), metavar="N", help="plies between judged positions; 5"
-    )
+    parser.add_argument("--every", type=int, default=5, metavar="N", help="plies between judged positions; 5")
     return parser
 
 
 def run(arguments: argparse.Namespace) -> None:
     source, settings = arguments.source, load_settings((), arguments.set, given_flags(arguments, Settings))["xiangqi"]
     start_logs(settings)
+    if arguments.every < 1:
+        raise InputError(f"--every must be 1 or more, not {arguments.every}")
     found = _match_games(source) if (source / HEADING).is_file() else _recorded_games(source, settings)
     if not (games := list(islice(found, arguments.games))):
         raise InputError(f"{source} holds no game with a result")

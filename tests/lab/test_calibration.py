@@ -62,3 +62,5 @@ def test_a_side_that_is_pieces_up_is_foretold_to_win(tmp_path, capsys):
     assert all(real[min(real)] == 0 and real[max(real)] == 100 for real in found.values())
     with pytest.raises(SystemExit, match="no such file"):
         calibration.main([str(tmp_path / "absent")])
+    with pytest.raises(SystemExit, match="--every must be 1 or more, not 0"):
+        calibration.main([str(tmp_path / "a.txt"), "--every", "0"])
