@@ -49,13 +49,13 @@ def _is_hidden(name: str, weight: Tensor) -> bool:
 class Optimiser:
     """The running averages of the gradients, and the steps that they give."""
 
-    def __init__(self, weights: Mapping[str, Tensor], table_decay: float = DECAY) -> None:
+    def __init__(self, weights: Mapping[str, Tensor], board_decay: float = DECAY) -> None:
         self._weights = weights
         self._hidden = {name: weight for name, weight in weights.items() if _is_hidden(name, weight)}
         others = {name: weight for name, weight in weights.items() if name not in self._hidden}
-        tables = [weight for name, weight in others.items() if name.endswith(".table")]
-        rest = [weight for name, weight in others.items() if not name.endswith(".table")]
-        groups: list[dict[str, Any]] = [{"params": tables, "weight_decay": table_decay}, {"params": rest}]
+        board = [weight for name, weight in others.items() if name == "board.table"]
+        rest = [weight for name, weight in others.items() if name != "board.table"]
+        groups: list[dict[str, Any]] = [{"params": board, "weight_decay": board_decay}, {"params": rest}]
         self._adam = torch.optim.AdamW(groups, betas=(0.9, 0.99), weight_decay=DECAY, fused=True)
         self.state = {f"momentum/{name}": torch.zeros_like(weight) for name, weight in self._hidden.items()}
         for name, weight in others.items():

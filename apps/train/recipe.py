@@ -19,7 +19,7 @@ from nets.files import built_in, find_net
 FORMAT = 1  # of recipe files
 STAGES = ("label", "fit", "gate")
 LEAST_TREE_VISITS = 40  # of a node that `trees` makes a row of
-DECAY = 0.05  # of all weights, and of tables unless a recipe says otherwise
+DECAY = 0.05  # of all weights, and of a Xiangqi net's board table unless a recipe says otherwise
 Count = Annotated[int, Meta(ge=0, le=10**9)]
 Size = Annotated[int, Meta(ge=2, le=19)]
 WindowSize = Annotated[int, Meta(ge=1, le=2**20)]
@@ -60,7 +60,7 @@ class Recipe(msgspec.Struct, frozen=True, kw_only=True):
     steps: Annotated[int, Meta(ge=1, le=10**8), Flag("N", "of fitting")] = 5000
     rows: Annotated[int, Meta(ge=1, le=65_536), Flag("N", "positions in a step")] | None = None
     rate: Annotated[float, Meta(gt=0, le=100), Flag("FACTOR", "on the learning rate")] = 1.0
-    decay: Annotated[float, Meta(ge=0, le=20), Flag("FACTOR", "the weight decay of a Xiangqi net's tables")] = DECAY
+    decay: Annotated[float, Meta(ge=0, le=20), Flag("FACTOR", "a Xiangqi board table's weight decay")] = DECAY
     resample: Annotated[Share, Flag("SHARE", "of the positions, drawn by the policy's distance from its target")] = 0.0
     window_mb: Annotated[WindowSize, Flag("MB", "of positions that are in memory at a time")] = 512
     credit: Annotated[str, Meta(max_length=2000), Flag("TEXT", "for the data and the teacher, kept in the net")] = ""

@@ -30,6 +30,7 @@ import torch
 
 from apps.train import fit
 from apps.train.data import Bucket
+from apps.train.optimiser import Optimiser
 from apps.train.trainer import TASKS
 from tests.nets.test_xiangqi_network import first_net
 
@@ -284,3 +285,11 @@ def test_resampling_favours_the_rows_that_surprised():
     plain, tilted = (np.concatenate([bucket.draw(50, share, rng) for _ in range(100)]) for share in (0, 0.8))
     assert max(plain.max(), tilted.max()) < 1000
     assert 0.08 < np.mean(plain < 100) < 0.12 and np.mean(tilted < 100) > 0.3
+
+
+def test_decay_shrinks_the_board_table_alone():
+    weights = {name: torch.ones(4, 4, requires_grad=True) for name in ("board.table", "move.table")}
+    for weight in weights.values():
+        weight.grad = torch.zeros_like(weight)
+    Optimiser(weights, 2.0).step(0.1)
+    assert [weight.mean().item() for weight in weights.values()] == pytest.approx([0.8, 0.995])
