@@ -18,7 +18,13 @@ from engine.games.xiangqi.position import XiangqiPosition
 from engine.search.constants import with_defaults
 from nets.evaluator import fixed_visits_engine
 
-NARROW_SEARCH = {"puct_scale": 1.25, "temperature": 1.15, "root_temperature": 1.15, "urgency_cut": 0.0}
+NARROW_SEARCH = {
+    "puct_scale": 1.25,
+    "exploration_power": 0.5,
+    "temperature": 1.15,
+    "root_temperature": 1.15,
+    "urgency_cut": 0.0,
+}
 LEADER_SHARE = 0.25  # of a row's value. The rest is the node's own
 PRIOR_POWER, VISITS_POWER, GAP_COST, UNTRIED_COST = 0.55, 0.4, 7.0, 1.4  # in the log of a move's chance to be best
 GAPS = (-0.05, 0.3)  # a move's value is believed to trail the leader's within these

@@ -23,4 +23,4 @@ def test_go():
 
 
 def test_xiangqi():
-    assert profile(open_xiangqi(SETTINGS), bench_positions(), 5000)["signature"] == "fe6ec4264fd3"
+    assert profile(open_xiangqi(SETTINGS), bench_positions(), 5000)["signature"] == "06f7fa24c4a7"

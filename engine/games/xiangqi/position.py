@@ -16,7 +16,8 @@ from engine.search.parameters import SearchParameters
 
 XIANGQI_SEARCH = SearchParameters(  # for sparse nets
     backup="tuned",
-    puct_scale=1.9,
+    puct_scale=1.4,
+    exploration_power=0.59,
     urgency_cut=0.02,
     purity_weight=0.58,
     error_power=0.32,
