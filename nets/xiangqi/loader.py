@@ -39,7 +39,7 @@ class Px0Net(NetEvaluator[XiangqiPosition]):
 class BuiltInNet(SparseNet):
     """The evaluator that runs the built-in net, whose own win rates are too near a half. Its card has the figures."""
 
-    parameters = XIANGQI_SEARCH._replace(sharpness=1.6)
+    parameters = XIANGQI_SEARCH._replace(sharpness=1.4)
 
 
 def _quick_evaluator(net: NetFile | None, settings: Settings) -> Evaluator[XiangqiPosition]:

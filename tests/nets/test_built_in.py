@@ -132,7 +132,7 @@ def test_only_the_built_in_nets_win_rates_are_sharpened_and_its_search_is_not(tm
     assert (usual.move, usual.visits, usual.utility) == (other.move, other.visits, other.utility)
     assert other.winrate == pytest.approx((1 + other.utility) / 2, abs=1e-5)
     assert usual.lcb <= usual.winrate == named.winrate < 0.5
-    assert usual.winrate / (1 - usual.winrate) == pytest.approx((other.winrate / (1 - other.winrate)) ** 1.6)
+    assert usual.winrate / (1 - usual.winrate) == pytest.approx((other.winrate / (1 - other.winrate)) ** 1.4)
     assert usual.draw / usual.winrate == pytest.approx(other.draw / other.winrate)
 
 
