@@ -5,30 +5,34 @@ from typing import Literal
 from engine.jit import Array, Records, kernel, local_copy, wide
 from nets.native.attention import run_transformer_step
 from nets.native.lanes import SPAN, WORD, at_least, load, load_one, splat, store_one
-from nets.native.multiply import PANEL, find_unit, finish_products, multiply, pack
+from nets.native.multiply import BLOCK, PANEL, find_unit, finish_products, multiply, pack
 from nets.native.sparse import Term, convolve_sparse
 from nets.native.step import COPY, MEAN, NORMALISE, POINTWISE, PRODUCT, SPARSE, WINOGRAD, Scratch, Step, finish, seek_to
 from nets.native.winograd import convolve_3x3
 
 # Whether any step is a transformer's. None has a type of its own, for which Numba leaves those steps uncompiled.
 Transformer = Literal[True] | None
+STRIP = 8 * BLOCK  # points of a 1x1 convolution
 
 
 @kernel
 def _convolve_1x1(step: Step, scratch: Scratch) -> None:
+    """Convolve a strip of points at a time, so that its packed rows and its products stay in the nearest cache."""
     step, scratch = local_copy(step), local_copy(scratch)
     points = step.height * step.width
-    rows = step.boards * points
-    if step.repacks:
-        for row in range(rows):
-            find_unit(step, scratch, step.source.address + row * step.source.pitch, row)
-        for row in range(rows):
-            pack(step, scratch, step.source.address + row * step.source.pitch, row)
-    for panel in range(step.breadth // PANEL):
-        multiply(step, scratch, wide(0), rows, panel)
-        for board in range(step.boards):
-            seek_to(step, board)
-            finish_products(step, scratch.products + board * points * PANEL, 0, points, panel * PANEL)
+    for board in range(step.boards):
+        seek_to(step, board)
+        for first in range(0, points, STRIP):
+            top, count = board * points + first, min(STRIP, points - first)
+            if step.repacks:
+                source = step.source.address + first * step.source.pitch
+                for row in range(count):
+                    find_unit(step, scratch, source + row * step.source.pitch, top + row)
+                for row in range(count):
+                    pack(step, scratch, source + row * step.source.pitch, top + row)
+            for panel in range(step.breadth // PANEL):
+                multiply(step, scratch, top, count, panel)
+                finish_products(step, scratch.products + top * PANEL, first, count, panel * PANEL)
 
 
 @kernel
