@@ -83,7 +83,7 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True):
     human_profile: str | None = None
     imitation: Annotated[float, Meta(ge=0, le=1)] = 0.0
     analysis_wide_root: Annotated[float, Meta(ge=0, le=5)] = 0.04
-    ignore_history: bool | None = None
+    ignore_history: bool = True
     chat: bool = False
     perspective: Literal["sidetomove", "black", "white"] = "sidetomove"
     queries: Annotated[int, Meta(ge=1, le=16_384)] | None = None
@@ -114,11 +114,6 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True):
     @property
     def names_net(self) -> bool:
         return self.net is not None and self.has_net
-
-    @property
-    def hides_history(self) -> bool:
-        """Whether Go's analysis keeps the past moves from the net. The built-in one has not learned to do without."""
-        return self.names_net if self.ignore_history is None else self.ignore_history
 
     @property
     def thread_count(self) -> int:

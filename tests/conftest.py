@@ -23,6 +23,7 @@ from tests.tiny_nets import write_net  # noqa: E402
 
 PEERS = ROOT / ".peers"
 FIRST_XIANGQI_NET = ROOT / "nets" / "weights" / "xianshou-xiangqi-0.1.0.onnx"
+FIRST_GO_NET = FIRST_XIANGQI_NET.with_name("xianshou-go-0.1.0.onnx")
 XIANSHOU = [sys.executable, str(ROOT / "main.py")]
 
 

@@ -27,7 +27,7 @@ def draw_curves(path: Path, points: Sequence[Point]) -> None:
     for index, name in enumerate(names, 1):
         axes = figure.add_subplot(1, len(names), index, title=f"{name} loss", xlabel="step")
         for field, label in (("taught", "trained on"), ("held", "held out")):
-            shown = [point for point in points if point.step and getattr(point, field)]
+            shown = [point for point in points if point.step and name in getattr(point, field)]
             axes.plot([point.step for point in shown], [getattr(point, field)[name] for point in shown], label=label)
         axes.legend()
     save_picture(path, figure)

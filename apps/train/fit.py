@@ -3,7 +3,8 @@
 import math
 import time
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -31,8 +32,17 @@ CHECKPOINT_SECONDS = 120.0
 def _device(recipe: Recipe) -> torch.device:
     gpu = None if recipe.settings.device == "cpu" else torch.accelerator.current_accelerator(check_available=True)
     torch.set_num_threads(recipe.settings.thread_count)
-    torch.set_flush_denormal(True)
     return gpu or torch.device("cpu")
+
+
+@contextmanager
+def _without_denormals() -> Iterator[None]:
+    """Take tiny floats for zero, which is quicker. It must end with the fit, since then 0 passes for "above 0"."""
+    torch.set_flush_denormal(True)
+    try:
+        yield
+    finally:
+        torch.set_flush_denormal(False)
 
 
 def _has_bfloat16(device: torch.device) -> bool:
@@ -126,6 +136,7 @@ class Fit:
         self._points.append(Point(self._step, *means))
         self._recent.clear()
 
+    @_without_denormals()
     def run(self) -> Weights:
         steps, saved = self._recipe.steps, time.monotonic()
         if self._path.exists():

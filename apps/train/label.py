@@ -31,6 +31,8 @@ DETOURS = {"teacher": (5, 10, 0.2), "trees": (3, 30, 0.15)}  # from a record, th
 BLUNDER_RATES = (0.0, 0.01, 0.04)
 EVENING_RATE = 0.04
 OPENING_PLIES = 20
+SLIP_RATES, SLIP_MOVES, SLIP_TEMPERATURE = (0.1, 0.6), 12, 3.0  # how often a weak player slips, and among which moves
+PROBLEM_PLIES, PROBLEM_SLIPS = 7, 0.25
 
 
 def digest_of(record: Record) -> str:
@@ -84,6 +86,8 @@ class _Walk:
     blunders: float = 0.0  # the chance of a random move
     temperature: float = 1.0
     evens: bool = False  # komi is reset now and then, so that the value has something to tell
+    slips: float = 0.0  # the chance of a plausible move in place of a good one
+    is_uneven: bool = False  # its first target only serves to reset the komi
     targets: list[Target] = field(default_factory=list)
     rows: list[Row] = field(default_factory=list)  # that wait for its end
 
@@ -167,6 +171,8 @@ def _fresh_walks(shard: _Shard, slots: int) -> Iterator[_Walk]:
         if shard.task.source == "teacher":
             walk.blunders, walk.temperature = rng.choice(BLUNDER_RATES), rng.uniform(0.6, 1.2)
             walk.evens = rng.random() < 0.6
+            if shard.recipe.weak_games and rng.random() < shard.recipe.weak_games:
+                walk.slips = rng.uniform(*SLIP_RATES)
         elif shard.task.source == "trees":
             walk.blunders = DETOURS["trees"][2]
         yield walk
@@ -183,10 +189,20 @@ def _walks(shard: _Shard, slots: int) -> Iterator[_Walk]:
             yield from _fresh_walks(shard, slots)
 
 
+def _problems(shard: _Shard, walks: list[_Walk]) -> list[_Walk]:
+    """The walks of the problems that are set into these games."""
+    found = ((shard.labelling.problem(walk.game, shard.rng), walk.held) for walk in walks * shard.recipe.problems)
+    return [_Walk(game, held, PROBLEM_PLIES, slips=PROBLEM_SLIPS, is_uneven=True) for game, held in found if game]
+
+
 def _choose(shard: _Shard, walk: _Walk, target: Target) -> int:
     rng, temperature = shard.rng, walk.temperature
     if rng.random() < walk.blunders:
         return int(rng.choice(walk.game.legal_moves()))
+    if walk.slips and rng.random() < walk.slips:
+        likeliest = np.argsort(-target.shares, kind="stable")[:SLIP_MOVES]
+        (index,) = rng.choices(likeliest.tolist(), (target.shares[likeliest] ** (1 / SLIP_TEMPERATURE)).tolist())
+        return int(target.moves[index])
     if shard.task.source == "self-play":
         temperature = 0.15 + 0.85 * 0.5 ** (len(walk.targets) / OPENING_PLIES)
     odds = np.cumsum(target.shares.astype(float) ** (1 / temperature))
@@ -195,6 +211,10 @@ def _choose(shard: _Shard, walk: _Walk, target: Target) -> int:
 
 def _step(shard: _Shard, walk: _Walk, target: Target) -> bool:
     """Note the target and play a move. It returns whether the walk goes on."""
+    if walk.is_uneven:
+        shard.labelling.even_out(walk.game, target.value, shard.rng)
+        walk.is_uneven = False
+        return True
     if shard.task.source == "teacher" and shard.labelling.stored_as_moves:
         walk.rows.append(shard.row(walk.game, target, walk.held))
     elif shard.task.source == "teacher":
@@ -270,7 +290,10 @@ class Labeller:
         teacher.begin(shard.rng.getrandbits(32))
         walks = _walks(shard, teacher.slots)
         for lots in count(1):
-            _play(shard, teacher, list(islice(walks, teacher.slots)))
+            _play(shard, teacher, games := list(islice(walks, teacher.slots)))
+            problems = _problems(shard, games) if task.source == "teacher" else []
+            for first in range(0, len(problems), teacher.slots):
+                _play(shard, teacher, problems[first : first + teacher.slots])
             if len(shard) >= task.positions:
                 break
             if lots > 10 + len(shard):

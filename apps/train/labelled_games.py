@@ -11,6 +11,7 @@ from apps.games.game import RecordedGame
 from apps.games.go import HANDICAP_KOMI, Go
 from apps.games.xiangqi import Xiangqi
 from apps.train.archive import Array
+from apps.train.problems import life_and_death
 from apps.train.recipe import Recipe
 from apps.train.target import Target, Value
 from engine.games.go.board import BLACK, MAX_SIZE, MIN_SIZE, PASS, POINTS, WHITE
@@ -58,6 +59,10 @@ class Labelling(ABC, Generic[G]):
 
     def even_out(self, game: G, value: Value, rng: random.Random) -> None:
         """Make the game close again, if it has a komi."""
+
+    def problem(self, game: G, rng: random.Random) -> G | None:
+        """A problem to play out, which is set into a position of a finished game."""
+        return None
 
 
 @cache
@@ -119,6 +124,10 @@ class GoLabelling(Labelling[Go]):
     def even_out(self, game: Go, value: Value, rng: random.Random) -> None:
         komi = game.state.komi + value.lead + rng.gauss(0, 1 + value.spread / 4)
         game.state.komi = min(max(round(2 * komi) / 2, -MOST_KOMI), MOST_KOMI)
+
+    def problem(self, game: Go, rng: random.Random) -> Go | None:
+        state = life_and_death(game.state, rng)
+        return Go(game.settings, state) if state else None
 
 
 class XiangqiLabelling(Labelling[Xiangqi]):

@@ -14,6 +14,7 @@ from torch.nn import functional
 from apps.train.archive import Array
 from apps.train.lookup import look_up
 from nets.graph import GraphWriter
+from nets.katago.functions import FUNCTIONS
 from nets.tables import LARGEST_ENTRY, TABLE_STEPS, as_bytes
 
 T = TypeVar("T")
@@ -39,6 +40,7 @@ class Layers(Protocol[T]):
     def as_map(self, vector: T) -> T: ...
     def add(self, left: T, right: T) -> T: ...
     def relu(self, values: T) -> T: ...
+    def silu(self, values: T) -> T: ...
     def squared_clip(self, values: T) -> T: ...
 
 
@@ -101,6 +103,9 @@ class TorchLayers:
     def relu(self, values: Tensor) -> Tensor:
         return functional.leaky_relu(values, self.leak)
 
+    def silu(self, values: Tensor) -> Tensor:
+        return functional.silu(values)
+
     def squared_clip(self, values: Tensor) -> Tensor:
         return functional.hardtanh(values, 0, 1).square()
 
@@ -160,6 +165,9 @@ class OnnxLayers:
 
     def relu(self, values: str) -> str:
         return self._add("Relu", values)
+
+    def silu(self, values: str) -> str:
+        return self.graph.call(FUNCTIONS["Silu"], values)
 
     def squared_clip(self, values: str) -> str:
         clipped = self._add("Clip", values, 0.0, 1.0)

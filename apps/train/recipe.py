@@ -46,6 +46,8 @@ class Recipe(msgspec.Struct, frozen=True, kw_only=True):
     teacher_lines: Annotated[int, Meta(ge=1, le=12)] = 1
     centipawns: Annotated[float, Meta(ge=1, le=1e5)] | None = None  # None has the teacher's scale measured
     positions: Annotated[Count, Flag("N", "for the teacher to label")] = 100_000
+    weak_games: Annotated[Share, Flag("SHARE", "of a teacher's new games, in which both sides often slip")] = 0.0
+    problems: Annotated[int, Meta(ge=0, le=100), Flag("N", "of life and death after each teacher's game; for Go")] = 0
     self_play: Annotated[Count, Flag("N", "positions from games of --net against itself, at --visits")] = 0
     trees: Annotated[Count, Flag("N", "positions from inside its searches, ten times as fast; for Xiangqi")] = 0
     td_lambda: Annotated[Share, Flag("SHARE", "how far their values look ahead, from 0 to 1")] = 0.8
@@ -123,6 +125,8 @@ def _recipe(table: dict[str, object], settings: Mapping[str, Settings], folder: 
         raise InputError("a teacher_command is a UCI or UCCI engine, for Xiangqi; Go's teacher is a net")
     if recipe.trees and game != "xiangqi":
         raise InputError("trees is for Xiangqi; Go has self_play")
+    if recipe.problems and game != "go":
+        raise InputError("problems is for Go")
     if recipe.trees and (recipe.settings.visits or LEAST_TREE_VISITS) < LEAST_TREE_VISITS:
         raise InputError(f"trees needs {LEAST_TREE_VISITS} visits or more")
     if recipe.start and (recipe.blocks or (recipe.channels and game != "xiangqi")):

@@ -5,12 +5,12 @@ from collections.abc import Mapping, Sequence
 from typing import ClassVar
 
 import numpy as np
-from onnx import ModelProto, numpy_helper
+from onnx import ModelProto
 from torch import Tensor
 
 from apps.train.archive import Array
 from apps.train.layers import Layers, T, Weights
-from engine.errors import InputError, NetError
+from engine.errors import InputError
 
 Declared = Mapping[str, tuple[int, Sequence[int | str]]]  # each tensor's ONNX type and shape
 Size = tuple[int, int]
@@ -42,22 +42,17 @@ class TrainingTask(ABC):
     def shape_of(self, weights: Weights) -> tuple[int | None, int]:
         """The blocks and channels of a net with these weights."""
 
+    @abstractmethod
     def weights_in(self, model: ModelProto) -> Weights:
         """The weights of a net that the trainer wrote."""
-        try:
-            found = {tensor.name: numpy_helper.to_array(tensor) for tensor in model.graph.initializer}
-            wanted = self.new_weights(*self.shape_of(found), np.random.default_rng())
-            return {name: found[name].reshape(like.shape).astype(np.float32) for name, like in wanted.items()}
-        except (KeyError, ValueError, TypeError, IndexError):
-            raise NetError("its weights are damaged") from None
 
     def widened(self, weights: Weights, channels: int, rng: np.random.Generator) -> Weights:
         """A start net's weights, with this many channels."""
         raise InputError("the channels are those of the start net")
 
+    @abstractmethod
     def resumed(self, weights: Weights, state: Columns) -> tuple[Weights, Columns]:
         """Weights of the shapes that a checkpoint's fit has, and its arrays as this release names and shapes them."""
-        return weights, state
 
     @abstractmethod
     def net(self, layers: Layers[T], *inputs: T) -> Sequence[T]: ...
@@ -78,3 +73,9 @@ def divergence(targets: Tensor, logs: Tensor) -> Tensor:
 def known(targets: Tensor) -> tuple[Tensor, Tensor]:
     """The targets with 0 for each that is unknown, and a mask of the others."""
     return targets.nan_to_num(), ~targets.isnan()
+
+
+def error_loss(miss: Tensor, log_error: Tensor, least_variance: float) -> Tensor:
+    """The negative log-likelihood of a miss under a normal distribution, less the least that it could be."""
+    log_ratio = (miss.square() + least_variance).log() - 2 * log_error
+    return (log_ratio.exp() - log_ratio - 1) / 2

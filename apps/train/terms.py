@@ -43,6 +43,8 @@ def labelling_inputs(recipe: Recipe, source: str, records: Sequence[Record]) -> 
         inputs.add({"sizes": recipe.sizes})
     if source == "teacher":
         _add_teacher(inputs, recipe)
+        inputs.add_later_term("weak_games", recipe.weak_games, before=0)
+        inputs.add_later_term("problems", recipe.problems, before=0)
     else:
         inputs.add({"td_lambda": recipe.td_lambda})
         if source == "trees":

@@ -10,7 +10,7 @@ from torch import Tensor
 
 from apps.train.labelled_games import KEPT_MOVES, SQUARE_OF
 from apps.train.layers import Layers, T, Weights, drawn
-from apps.train.task import Columns, Declared, Size, TrainingTask, divergence, known
+from apps.train.task import Columns, Declared, Size, TrainingTask, divergence, error_loss, known
 from apps.train.xiangqi_rows import RowEncoder, describe_rows
 from engine.errors import InputError
 from engine.games.xiangqi.board import EMPTY, KING, PAWN
@@ -46,12 +46,6 @@ def _binary(wanted: Tensor, chance: Tensor, other: Tensor) -> Tensor:
 def log_softmax_by_row(logits: Tensor, rows: Tensor, count: int) -> Tensor:
     logits = logits - logits.new_zeros(count).scatter_reduce(0, rows, logits.detach(), "amax", include_self=False)[rows]
     return logits - logits.new_zeros(count).index_add(0, rows, logits.exp()).index_select(0, rows).log()
-
-
-def _error_loss(miss: Tensor, log_error: Tensor) -> Tensor:
-    """The negative log-likelihood of a miss under a normal distribution, less the least that it could be."""
-    log_ratio = (miss.square() + LEAST_VARIANCE).log() - 2 * log_error
-    return (log_ratio.exp() - log_ratio - 1) / 2
 
 
 def _weights_of(state: Columns) -> Weights:
@@ -194,5 +188,5 @@ class XiangqiTask(TrainingTask):
             "policy": torch.zeros_like(win).index_add(0, rows, terms),
             "value": weight * _binary(((1 + result) / 2).clamp(0, 1), win + draw / 2, loss + draw / 2),
             "draw": DRAW_WEIGHT * whole * _binary(drawn_share.clamp(0, 1), draw, win + loss),
-            "error": ERROR_WEIGHT * (scored & ~is_result) * _error_loss(miss, outputs[2].flatten()),
+            "error": ERROR_WEIGHT * (scored & ~is_result) * error_loss(miss, outputs[2].flatten(), LEAST_VARIANCE),
         }

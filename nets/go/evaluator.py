@@ -43,7 +43,7 @@ def _forecasts(contract: Contract, score: Floats) -> dict[str, float]:
     raw = (score.ravel() * scales["outputScale"]).tolist()
     if contract.version == 8:
         return {}
-    forecasts = {"varianceTime": softplus(raw[3]) * scales["varianceTime"]}
+    forecasts = {"varianceTime": softplus(raw[3]) * scales["varianceTime"]} if scales["varianceTime"] else {}
     for name, logit, early_scale in (("shorttermValueError", raw[4], 1), ("shorttermScoreError", raw[5], 10)):
         square = softplus(logit / 2) ** 2 if contract.version >= 14 else softplus(logit)
         forecasts[name] = math.sqrt(square * scales[name]) if contract.version >= 10 else square * early_scale

@@ -35,7 +35,7 @@ class Task(Search):
             raise FieldError(field, f"the restrictions leave no legal move at turn {turn}")
         favoured = query.favoured in (None, game.player)
         position = game.position(advantage=settings.advantage if favoured else -settings.advantage)
-        if settings.hides_history:
+        if settings.ignore_history:
             position = position.without_history()
         profile = settings.human_profile
         self._ask_human = cache(partial(human.raw, position, profile)) if human and profile else None

@@ -41,7 +41,7 @@ def _value(session: Session, name: str) -> object:
         return session.settings.resign_below > 0
     live = {
         "human_profile": session.settings.human_profile or "",
-        "ignore_history": session.settings.hides_history,
+        "ignore_history": session.settings.ignore_history,
         "threads": session.settings.thread_count,
         "komi": session.game.komi,
         "rules": rules_name(session.game.rules),
@@ -84,7 +84,7 @@ def _change(session: Session, given: Mapping[str, object]) -> None:
         session.player.prepare(game := game.under(parse_rules(settings.rules)))  # a net may refuse them
     session.engine.configure(settings)
     session.game, session.resign_below = game, before.resign_below or session.resign_below
-    if settings.hides_history != before.hides_history:
+    if settings.ignore_history != before.ignore_history:
         session.engine.forget()
     if "komi" in changes:
         session.game.komi = settings.komi

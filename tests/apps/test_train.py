@@ -112,6 +112,12 @@ def test_a_fit_that_is_cut_short_resumes_to_the_same_net(tmp_path, monkeypatch, 
     assert progress(out)["points"] == progress(tmp_path / "whole")["points"]
 
 
+def test_a_fit_leaves_the_processors_arithmetic_as_it_was(tmp_path):
+    trained(tmp_path, **FROM_DATA)
+    with pytest.raises(XianshouError, match="above 0"):
+        Settings().changed({"exploration": "0"})
+
+
 def test_a_run_is_not_resumed_on_other_terms(tmp_path):
     net = trained(tmp_path, **TINY_GO)
     for change in ({"steps": 13}, {"sizes": "7"}, {"decay": 1}):

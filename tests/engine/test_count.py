@@ -19,7 +19,7 @@ from engine.search.search import Limits
 from engine.search.tree import Restriction
 from engine.settings import Settings
 from lab import counts
-from tests.conftest import ROOT
+from tests.conftest import FIRST_GO_NET, ROOT, Gtp
 from tests.engine.test_go_cases import WALLS
 from tests.engine.test_go_rules import game_of
 
@@ -54,13 +54,10 @@ def test_a_record_without_its_passes_is_counted_and_not_estimated(built_in):
     assert built_in.run("undo; undo; final_score") == counted
 
 
-def test_a_game_that_the_count_wins_is_not_resigned(built_in):
-    """The net takes White's group in the seki for dead. The passes only make the game long enough to resign."""
-    built_in.run(f"loadsgf {RECORDS / 'count-seki.sgf'}; {'b pass; w pass; ' * 12}kata-set-param visits 2")
-    try:
-        reply = built_in.run("kata-set-param resign_turns 1; kata-set-param resign_below 0.5; kata-genmove_analyze w")
-    finally:
-        built_in.ask("kata-set-param resign_turns default")
+def test_a_game_that_the_count_wins_is_not_resigned():
+    """This net takes White's group in the seki for dead. The passes only make the game long enough to resign."""
+    with Gtp("--net", FIRST_GO_NET, "--visits", 2, "--set", "resign_turns=1", "--set", "resign_below=0.5") as engine:
+        reply = engine.run(f"loadsgf {RECORDS / 'count-seki.sgf'}; {'b pass; w pass; ' * 12}kata-genmove_analyze w")
     assert float(reply.split("winrate ")[1].split()[0]) < 0.5
     assert not reply.endswith("resign")
 
@@ -225,7 +222,7 @@ def test_a_fast_match_closes_its_borders_and_counts_by_the_same_judgement():
 
 
 def test_the_instrument_that_compares_counts(capsys):
-    counts.run([RECORDS / "count-seki.sgf"], None, "none")
+    counts.run([RECORDS / "count-seki.sgf"], str(FIRST_GO_NET), "none")
     printed = capsys.readouterr().out
     assert "judged W+6.5, search B+13.5" in printed
     assert "the count, against the reference's count: 1 of 1, 100.0% (20.7% to 100.0%)" in printed

@@ -95,10 +95,10 @@ def test_past_moves_can_be_hidden_and_by_default_the_root_is_wide(analyst):
             analyst.tell({"id": "c", "action": "clear_cache"})
         return np.array(analyst.ask(moves=moves, maxVisits=1, includePolicy=True, overrideSettings=settings)["policy"])
 
-    hidden, shown = policy(GAME[:3], ignorePreRootHistory=True), policy(GAME[:3], afresh=False)
-    assert np.abs(hidden - shown).max() > 0.01  # the built-in net sees them by default, and the cache keeps both
+    hidden, shown = policy(GAME[:3]), policy(GAME[:3], afresh=False, ignorePreRootHistory=False)
+    assert np.abs(hidden - shown).max() > 0.01  # the cache keeps both
     assert np.array_equal(hidden, policy(GAME[2::-1], ignorePreRootHistory=True))
-    assert np.abs(shown - policy(GAME[2::-1])).max() > 0.01
+    assert np.abs(shown - policy(GAME[2::-1], ignorePreRootHistory=False)).max() > 0.01
 
     def wide_root(**settings):
         return read_query(query(overrideSettings=settings), Settings()).settings.for_analysis().wide_root

@@ -94,7 +94,7 @@ class GoPlayer:
     def analyse(self, game: GoGame, colour: Colour, watch: Watcher, restrictions: Sequence[Restriction]) -> None:
         """Search with the settings for analysis, until `watch` says to stop."""
         engine, settings, position = self.engine, self.engine.settings, self.position(game, colour)
-        if settings.hides_history:
+        if settings.ignore_history:
             position = position.without_history()
         engine.configure(settings.for_analysis())
         try:
