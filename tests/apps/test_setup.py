@@ -73,7 +73,7 @@ def go_net():
 
 
 @pytest.mark.parametrize(
-    ("built_in_speed", "best"), [(20_000, "b10c384"), (1950, "b10c384"), (1000, "b10c128"), (80, "b6c96"), (20, None)]
+    ("built_in_speed", "best"), [(20_000, "b10c384"), (1950, "b10c384"), (500, "b10c128"), (40, "b6c96"), (10, None)]
 )
 def test_a_slower_machine_gets_a_smaller_net(built_in_speed, best):
     assert strongest(expected_speeds(built_in_speed)) == best
