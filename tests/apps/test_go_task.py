@@ -65,7 +65,7 @@ def test_the_engine_runs_the_net_that_was_fitted():
     value = TASK.net(TorchLayers(weights), *map(torch.tensor, inputs_of(ladder()).values()))[2].flatten()
     win, loss = value[:2].softmax(0).tolist()
     outcome = raw(built_in("go")).leaf.outcome
-    assert -outcome.result / (1 - outcome.draw) == pytest.approx(win - loss, abs=1e-4)
+    assert outcome.result / (1 - outcome.draw) == pytest.approx(win - loss, abs=1e-4)
 
 
 def losses(policy, value, score):

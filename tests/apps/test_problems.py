@@ -5,13 +5,12 @@ import random
 import numpy as np
 import pytest
 
-from apps.train import label
+from apps.train import label, labelled_games
 from apps.train.problems import life_and_death
 from engine.errors import XianshouError
 from engine.games.go.board import BLACK, WHITE
 from engine.games.go.game import GoGame, Setup
 from engine.games.go.rules import NAMED_RULES
-from nets.go.planes import ENCORE, HISTORY, STONES
 from tests.apps.test_labels import labelled
 
 TAUGHT = {"teacher": "default", "sizes": "7", "positions": 1, "precision": "fp32"}
@@ -39,12 +38,18 @@ def test_a_small_board_has_no_problems():
     assert life_and_death(random_game(6, 9, rng := random.Random(1)), rng) is None
 
 
-def test_each_game_is_followed_by_its_problems(tmp_path):
+def test_each_game_is_followed_by_its_problems_with_a_row_for_each_move(tmp_path, monkeypatch):
+    games, problems = set(), []
+
+    def noting(base, rng):
+        games.add(base)
+        problems.append(life_and_death(base, rng))
+        return problems[-1]
+
+    monkeypatch.setattr(labelled_games, "life_and_death", noting)
     (rows,) = labelled(tmp_path, "go", problems=2, batch=4, **TAUGHT).values()
-    planes = np.unpackbits(rows["7x7/planes"], axis=1, count=22 * 49).reshape(-1, 22, 49)
-    is_set_up = planes[:, STONES : STONES + 2].any(2).all(1) & ~planes[:, HISTORY : HISTORY + 5].any((1, 2))
-    follows_passes = rows["7x7/globals"][:, [0, 1, 2, 3, 4, ENCORE]].any(1)
-    assert (is_set_up & ~follows_passes).sum() == 4 * 2
+    assert (len(games), len(problems), max(len(problem.moves) for problem in problems)) == (4, 8, 7)
+    assert len(rows["7x7/held"]) == sum(len(game.moves) for game in (*games, *problems))
 
 
 def test_weak_games_have_moves_that_the_teacher_finds_less_likely(tmp_path, monkeypatch):
