@@ -88,7 +88,7 @@ class Reviewer:
         facts = {_("Net"): printable(Path(str(settings.net)).name) if settings.names_net else net}
         for label, is_deep in ((_("Each position"), False), (_("Each suspected mistake"), True)):
             visits = sorted(verdict.before.visits for verdict in verdicts if verdict.before.is_deep == is_deep)
-            if visits:
+            if visits or not is_deep:  # the quick pass is made even if every position is then searched again
                 facts[label] = self._effort(settings, self.deep if is_deep else 1)
             if visits and settings.seconds is not None:
                 facts[label] += _(" (median {count} visits)").format(count=f"{visits[len(visits) // 2]:,}")
