@@ -98,7 +98,7 @@ def _program(word: str, folder: Path) -> _File | None:
 def resolved(settings: Settings, game: str) -> dict[str, Any]:
     """The settings that can change a move, with the backup rule and Go's rules each under its one name."""
     values = {name: value for name, value in msgspec.structs.asdict(settings).items() if name not in NOT_STORED}
-    values["backup"] = game_class(game).parameters.rule_name(settings.backup)
+    values["backup"] = game_class(game).rule_name(settings)
     values["rules"] = rules_name(parse_rules(settings.rules))
     if not settings.has_net:
         values["net"] = "none"

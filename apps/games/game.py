@@ -56,6 +56,11 @@ class Game(ABC):
             raise InputError("this game has no handicap")
         return cls(settings)
 
+    @classmethod
+    def rule_name(cls, settings: Settings) -> str:
+        """The backup rule that these settings search with."""
+        return cls.parameters.rule_name(settings.backup)
+
     def copy(self) -> Self:
         return deepcopy(self)
 

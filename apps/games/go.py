@@ -18,7 +18,7 @@ from engine.games.go.game import MAX_GAME_LENGTH, GoGame, Setup, read_size
 from engine.games.go.handicap import fixed_points
 from engine.games.go.judgement import Judgement, judge
 from engine.games.go.player import GoPlayer
-from engine.games.go.position import GO_SEARCH, GoPosition
+from engine.games.go.position import GO_SEARCH, PLAYOUT_SEARCH, GoPosition
 from engine.games.go.rules import parse_rules
 from engine.search.leaf import MAX_MOVES
 from engine.search.report import Candidate, Report
@@ -65,6 +65,10 @@ class Go(RecordedGame):
         komi = HANDICAP_KOMI if handicap and settings.komi == Settings().komi else settings.komi
         setup = Setup(width, height, stones, WHITE if stones else BLACK)
         return cls(settings, GoGame(setup, parse_rules(settings.rules), komi))
+
+    @classmethod
+    def rule_name(cls, settings: Settings) -> str:
+        return (GO_SEARCH if settings.has_net else PLAYOUT_SEARCH).rule_name(settings.backup)
 
     def copy(self) -> Self:
         return type(self)(self.settings, self.state.until(len(self.moves)), self._mover)

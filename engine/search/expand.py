@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from engine.jit import Array, Record, field, inlined, kernel, wide
-from engine.search.leaf import MAX_MOVES, Leaf
+from engine.search.leaf import CHANCE, MAX_MOVES, Leaf
 from engine.search.node import ERROR_UNIT, NONE, Chunks, Node, Nodes, find_child
 from engine.search.pool import Stock, set_edges
 
@@ -17,6 +17,7 @@ class Expansion(Record):
     """What `expand` needs besides the tree. The first fields are those of the game's `SearchParameters`."""
 
     root_temperature: float = field(np.float64)
+    temperature: float = field(np.float64)
     purity_weight: float = field(np.float64)
     error_power: float = field(np.float64)
 
@@ -96,7 +97,10 @@ def _drop_tried_moves(nodes: Nodes, leaf: Leaf, renews_priors: bool) -> None:
 
 
 @inlined
-def _heat(leaf: Leaf, temperature: float) -> None:
+def heat(leaf: Leaf, temperature: float) -> None:
+    """Put a player's priors at a temperature. The odds of a chance node stay as they are."""
+    if temperature == 1 or leaf.player == CHANCE:
+        return
     total = 0.0
     for index in range(leaf.count):
         leaf.priors[index] = math.pow(leaf.priors[index], 1 / temperature)
@@ -108,14 +112,13 @@ def _heat(leaf: Leaf, temperature: float) -> None:
 @kernel
 def expand(expansion: Expansion, stock: Stock, nodes: Nodes, chunks: Chunks, closed_until: Array, leaf: Leaf) -> None:
     """Give the leaf's node its edges, out of a stock with room. A reused root keeps the children that it has."""
-    node, heats = nodes[leaf.node], leaf.depth == 0 and expansion.root_temperature != 1
-    if heats:
-        _heat(leaf, expansion.root_temperature)
+    node = nodes[leaf.node]
     node.exploration = _exploration_factor(expansion, node, leaf)
     if closed_until.size > 0:
         _drop_closed_moves(leaf, closed_until)
     if node.child != NONE:
-        _drop_tried_moves(nodes, leaf, heats)
+        is_heated = expansion.root_temperature != 1 or expansion.temperature != 1
+        _drop_tried_moves(nodes, leaf, leaf.depth == 0 and is_heated)
     if expansion.sorts:
         _keep_best(expansion, leaf, wide(leaf.count) if leaf.depth == 0 else expansion.width)
     set_edges(stock, chunks, node, leaf.moves, leaf.priors, wide(leaf.count))

@@ -28,13 +28,15 @@ class SearchParameters(NamedTuple):
     signal_exploration: Annotated[float, Meta(ge=-1, le=10)] = 0.0  # more of it where a value moves faster than a mean
     urgency_fade: Share = 0.0  # the cuts shrink by this times the square of the node's value
     root_temperature: Temperature = 1.0  # of the priors
+    temperature: Temperature = 1.0  # and below the root
+    volatility_scale: Share = 1.0  # a factor on the setting `volatility`
+    confidence_scale: float = 1.0  # and one on `confidence`
     least_pace: float = 0.5  # on a clock, the share of its usual time that an obvious move gets
     doubt_pace: float = 1.5  # more, times the runner-up's visits over the best move's
     fall_pace: float = 0.0  # and more, times how far the root's value has fallen in this search
     sharpness: Temperature = 1.0  # a factor on the logit of each win rate that is reported. The search does not use it
 
     # The rest are for evaluators that walk the tree (walk.py).
-    temperature: Temperature = 1.0  # of the priors, far from the root
     heat_reach: Share = 0.0  # how much of the root's extra temperature is left after each ply
     error_power: Annotated[float, Meta(ge=0, le=2)] = 0.0  # exploration follows a node's predicted error to this power
     burst_share: Share = 0.04  # one selection sends a child a visit and this share of those that it has had

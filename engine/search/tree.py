@@ -138,8 +138,9 @@ class Tree:
         self._learning.score_scale = position.score_scale
         self._learning.score_weight, self._learning.bias_share = settings.score_weight, settings.bias
         self._learning.biases.turn += 1
-        self._selection.exploration, self._selection.volatility = settings.exploration, settings.volatility
-        self._confidence = float(settings.confidence)
+        self._selection.exploration = settings.exploration
+        self._selection.volatility = settings.volatility * parameters.volatility_scale
+        self._confidence = float(settings.confidence * parameters.confidence_scale)
         self._selection.root_flattening = 1 / (1 + 4 * settings.wide_root)
         self._top = int(self._pool.root)
         self._root = self._nodes[self._top]

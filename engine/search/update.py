@@ -7,7 +7,7 @@ import numpy as np
 from engine.jit import Array, Record, Records, clear_record, copy_record, field, inlined, kernel, wide
 from engine.search.backup import Rule, learn
 from engine.search.bias import NO_PATTERN, Biases, expected_error, note_error
-from engine.search.expand import Expansion, expand
+from engine.search.expand import Expansion, expand, heat
 from engine.search.leaf import MAP_SIZE, Leaf, Outcome
 from engine.search.node import NONE, Chunks, Node, Nodes
 from engine.search.pool import Pool, Stock, make_room
@@ -151,6 +151,7 @@ def apply(
         node.player, node.terminal = leaf.player, leaf.count == 0
         expands = not node.expanded and node.estimate.visits >= learning.expand_after
         if leaf.count > 0 and (is_root or expands) and make_room(pool, stock, nodes, chunks):
+            heat(leaf, expansion.root_temperature if is_root else expansion.temperature)
             expand(expansion, stock, nodes, chunks, closed_until, leaf)
         if is_root and node.estimate.visits > 0:
             node.pending -= 1

@@ -8,11 +8,13 @@ from pathlib import Path
 import pytest
 
 from apps import first_release
+from apps.games import game_class
 from apps.match.folder import Folder
 from apps.match.plan import read_plan
 from apps.match.run import run_match
 from apps.provenance import resolved
 from engine.errors import XianshouError
+from engine.search.search import Limits
 from engine.settings import Settings
 from nets.files import built_in, sha256_of
 from tests.conftest import FIRST_XIANGQI_NET
@@ -229,3 +231,11 @@ def test_a_folder_of_other_files_is_left_as_it_was():
     with pytest.raises(XianshouError, match="holds other files"):
         play(out="out")
     assert [path.name for path in Path("out").iterdir()] == ["openings.txt"]
+
+
+@pytest.mark.parametrize(("net", "rule"), [(None, "tuned-go"), ("none", "tempered")])
+def test_the_stored_backup_rule_is_the_one_that_the_search_uses(net, rule):
+    settings, kind = Settings(net=net, threads=1, tree_mb=1), game_class("go")
+    engine = kind.open_engine(settings)
+    engine.think(kind.new(settings, "5").position(), Limits(2))
+    assert resolved(settings, "go")["backup"] == engine.tree.parameters.backup == rule

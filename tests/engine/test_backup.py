@@ -8,7 +8,7 @@ from engine.backup_rules import BACKUP_RULES
 from engine.search.backup import Estimate, as_record, learn
 
 ACTIVATIONS = {"linear": lambda r: r, "cbrt": math.cbrt, "cube": lambda r: r**3, "tanh": math.tanh}
-DAMPED = "damped", "tempered", "refunded", "tuned"
+DAMPED = {"damped": 1, "tempered": 4, "refunded": 4, "tuned": 10, "tuned-go": 4}  # what each divides the signal by
 
 
 def by_formula(rule, leaves):
@@ -20,7 +20,7 @@ def by_formula(rule, leaves):
         x = ACTIVATIONS.get(rule, math.sinh)(r) * ((t - 1) * alpha if rule in ("rbtasqsh", *DAMPED) else 1)
         e, d = e + (x - e) / t, d + (x * x - d) / t
         m = max(abs(e), m * (1 - 1 / t))
-        a = (m if rule in DAMPED else e) ** 2 / d / {"tempered": 4, "refunded": 4, "tuned": 10}.get(rule, 1) if d else 0
+        a = (m if rule in DAMPED else e) ** 2 / d / DAMPED.get(rule, 1) if d else 0
         if rule in ("sqsh", "rbtasqsh", *DAMPED):
             alpha = min(math.hypot(a, 1 / t), max(t**-0.5, 1 / math.e))
         else:

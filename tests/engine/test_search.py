@@ -328,7 +328,7 @@ def test_refunds_leave_chances_between_0_and_1(seed):
         assert all(0 <= found.winrate <= 1 and found.draw == 0 for found in (report.root, *report.candidates))
 
 
-@pytest.mark.parametrize(("parameters", "rule"), [(XIANGQI_SEARCH, "tuned"), (GO_SEARCH, "tempered")])
+@pytest.mark.parametrize(("parameters", "rule"), [(XIANGQI_SEARCH, "tuned"), (GO_SEARCH, "tuned-go")])
 def test_the_default_rule_goes_by_the_game(parameters, rule, monkeypatch):
     monkeypatch.setattr(Sticks, "parameters", parameters)
     usual, named, other = (
@@ -348,8 +348,29 @@ def test_each_of_a_games_parameters_steers_its_search(name, monkeypatch):
 
     usual = visits()
     assert visits() == usual
-    monkeypatch.setattr(GoPosition, "parameters", GO_SEARCH._replace(**{name: getattr(GO_SEARCH, name) / 20 or 1}))
+    holder = GoRollouts if name == "ucb1_scale" else GoPosition
+    changed = holder.parameters._replace(**{name: getattr(holder.parameters, name) / 20 or 1})
+    monkeypatch.setattr(holder, "parameters", changed)
     assert visits() != usual
+
+
+class Opinionated(Ignorant):
+    """Its priors differ, and no move matters."""
+
+    def evaluate(self, leaves, count):
+        super().evaluate(leaves, count)
+        for leaf in leaves[:count]:
+            leaf.priors[:3] = 0.6, 0.3, 0.1
+
+
+def test_the_temperature_sharpens_priors_below_the_root_and_a_reused_root_gets_its_own_back():
+    engine = engine_of(Opinionated(), constants="temperature=0.5,urgency_cut=0,root_urgency_cut=0")
+    first = engine.think(Sticks(200), Limits(2000))
+    assert [found.visits / 2000 for found in first.candidates] == pytest.approx([0.6, 0.3, 0.1], abs=0.01)
+    kept = engine.think(Sticks(200, (1,)), Limits(1))
+    shares = [found.visits / kept.root.visits for found in kept.candidates]
+    assert shares == pytest.approx([36 / 46, 9 / 46, 1 / 46], abs=0.01)
+    assert [found.prior for found in kept.candidates] == pytest.approx([0.6, 0.3, 0.1])
 
 
 def test_searches_that_share_a_driver_find_what_each_finds_alone():

@@ -13,8 +13,19 @@ from engine.jit import Array, Record, copy_record, field, kernel, mix, wide
 from engine.search.leaf import MAX_DEPTH, Leaf
 from engine.search.parameters import SearchParameters
 
-# The scale was chosen by matches. The other values are those that KataGo's nets are tuned for.
-GO_SEARCH = SearchParameters(backup="tempered", has_score=True, puct_scale=1.5)
+GO_SEARCH = SearchParameters(  # for nets
+    backup="tuned-go",
+    has_score=True,
+    puct_scale=1.0,
+    exploration_growth=0.7,
+    urgency_cut=0.15,
+    root_urgency_cut=0.15,
+    purity_weight=0.73,
+    temperature=0.73,
+    volatility_scale=0.7,
+    confidence_scale=0.6,
+)
+PLAYOUT_SEARCH = SearchParameters(backup="tempered", has_score=True)  # a refund would take playouts' noise for gaps
 
 
 class Snapshot(Record):

@@ -23,7 +23,7 @@ from engine.games.go.board import (
     neighbours,
     play,
 )
-from engine.games.go.position import GoPosition, Snapshot, replay
+from engine.games.go.position import PLAYOUT_SEARCH, GoPosition, Snapshot, replay
 from engine.games.go.state import PLAYING, VOID, State, list_moves, white_bonus
 from engine.jit import Array, Record, Records, Rng, field, kernel, random_below, wide
 from engine.search.leaf import MAX_MOVES, Leaf, set_margin
@@ -163,6 +163,7 @@ class GoRollouts:
     width = MAX_MOVES
     visits_per_leaf = 4
     most_pending = None
+    parameters = PLAYOUT_SEARCH
 
     def __init__(self, seed: int, batch_size: int | None = None) -> None:
         self._seed = seed
