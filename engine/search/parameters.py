@@ -34,6 +34,7 @@ class SearchParameters(NamedTuple):
     least_pace: float = 0.5  # on a clock, the share of its usual time that an obvious move gets
     doubt_pace: float = 1.5  # more, times the runner-up's visits over the best move's
     fall_pace: float = 0.0  # and more, times how far the root's value has fallen in this search
+    signal_pace: float = 0.0  # and more, times the root of the share of signal in a fall of the chosen move's value
     sharpness: Temperature = 1.0  # a factor on the logit of each win rate that is reported. The search does not use it
 
     # The rest are for evaluators that walk the tree (walk.py).

@@ -210,7 +210,7 @@ class Search:
             return False
         (start, seconds), parameters = self.limits.usual, self.tree.parameters
         with self.lock:
-            rivalry = self.tree.rivalry()
+            rivalry, signal = self.tree.rivalry(), self.tree.falling_signal()
         fall = 0.0 if self._first_value is None else max(0.0, self._first_value - self.tree.value)
         pace = parameters.least_pace + parameters.doubt_pace * rivalry + parameters.fall_pace * fall
-        return time.monotonic() - start > seconds * pace
+        return time.monotonic() - start > seconds * (pace + parameters.signal_pace * signal)

@@ -1,5 +1,6 @@
 """One search tree, for any game. A caller gathers leaves, has them evaluated, and applies them."""
 
+import math
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, replace
 from typing import cast
@@ -273,6 +274,12 @@ class Tree:
         if not (visits := self._visits.item(chosen)):
             return 1.0
         return float(self._visits.item(rivals[0]) / visits) if rivals else 0.0
+
+    def falling_signal(self) -> float:
+        """The root of the share of signal in the residuals of the move to play, if they run against it, or else 0."""
+        estimate = self._nodes[choose_child(self._nodes, self._top, self._confidence)].estimate
+        drift, power = sign(int(self._root.player)) * float(estimate.drift), float(estimate.power)
+        return min(-drift / math.sqrt(power), 1.0) if drift < 0 < power else 0.0
 
     def report(self, most: int = MAX_MOVES, least: int = 1) -> Report:
         """Once the root has been evaluated it has `least` candidates, if there are as many moves."""

@@ -231,7 +231,7 @@ class Scripted(Ignorant):
     def evaluate(self, leaves, count):
         for leaf in leaves[:count]:
             path = leaf.path[: leaf.depth].tolist()
-            leaf.player, leaf.count, leaf.pattern = leaf.depth % 2, 3, path[-1] if path else 0
+            leaf.player, leaf.count, leaf.pattern = (self.root.player + leaf.depth) % 2, 3, path[-1] if path else 0
             leaf.moves[:3], leaf.priors[:3], leaf.outcome.result = (1, 2, 3), self.priors, self.value(path)
 
 
@@ -295,6 +295,19 @@ def test_an_obvious_move_gets_less_than_its_usual_time_and_a_close_one_more(prio
 
     engine.think(Sticks(0), Limits(), watch)
     assert verdicts == [goes_on]
+
+
+@pytest.mark.parametrize("player", [0, 1])
+@pytest.mark.parametrize(
+    ("backup", "slope", "goes_on"), [("tempered", -0.02, True), ("tempered", 0.02, False), ("mean", -0.02, False)]
+)
+def test_a_move_gets_more_time_while_its_residuals_run_against_it(player, backup, slope, goes_on):
+    deeper = Scripted(lambda path: (1 - 2 * player) * slope * len(path), (0.98, 0.01, 0.01))
+    engine = engine_of(deeper, backup=backup, constants="least_pace=0.5,doubt_pace=0,signal_pace=3")
+    limits = Limits(20, usual=(time.monotonic() - 1000, 1000))
+    Driver([search := engine.begin(Sticks(0, (1,) * player), limits)]).run()
+    assert search.has_had_its_time() != goes_on
+    assert (engine.tree.falling_signal() > 0) == goes_on
 
 
 def test_time_is_moved_between_moves_only_where_the_clock_keeps_it():

@@ -24,6 +24,7 @@ GO_SEARCH = SearchParameters(  # for nets
     temperature=0.73,
     volatility_scale=0.7,
     confidence_scale=0.6,
+    signal_pace=3.0,
 )
 PLAYOUT_SEARCH = SearchParameters(backup="tempered", has_score=True)  # a refund would take playouts' noise for gaps
 

@@ -25,6 +25,7 @@ XIANGQI_SEARCH = SearchParameters(  # for sparse nets
     temperature=1.7,
     urgency_fade=0.7,
     fall_pace=5.0,
+    signal_pace=3.0,
     shares_values=True,
     judges_repeats=True,
     history_weight=0.82,
