@@ -57,5 +57,5 @@ BACKUP_RULES = {
     "tempered": _TEMPERED,
     "refunded": _TEMPERED._replace(refund=0.5),
     "tuned": _TEMPERED._replace(signal_weight=0.1, refund=0.64),
-    "tuned-go": _TEMPERED._replace(refund=0.32),
+    "tuned_go": _TEMPERED._replace(refund=0.32),
 }

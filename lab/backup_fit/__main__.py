@@ -26,7 +26,7 @@ from lab.exits import exit_on_error
 USUAL_VISITS = {"go": 2048, "xiangqi": 16_384}
 Visits = Annotated[int, Meta(ge=AHEAD * FEWEST, le=1_000_000)]
 Games = Annotated[int, Meta(ge=4, le=10_000)]
-COMPARED = ("fast", "sinh", "rbtasqsh", "damped", "tempered", "refunded", "tuned", "tuned-go")
+COMPARED = ("fast", "sinh", "rbtasqsh", "damped", "tempered", "refunded", "tuned", "tuned_go")
 FITS = {  # the rule that each starts from, and the numbers that it may change
     "a fixed schedule": ("mean", ("base_rate", "base_growth")),
     "a mean with a refund": ("mean", ("refund",)),

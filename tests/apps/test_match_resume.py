@@ -233,7 +233,7 @@ def test_a_folder_of_other_files_is_left_as_it_was():
     assert [path.name for path in Path("out").iterdir()] == ["openings.txt"]
 
 
-@pytest.mark.parametrize(("net", "rule"), [(None, "tuned-go"), ("none", "tempered")])
+@pytest.mark.parametrize(("net", "rule"), [(None, "tuned_go"), ("none", "tempered")])
 def test_the_stored_backup_rule_is_the_one_that_the_search_uses(net, rule):
     settings, kind = Settings(net=net, threads=1, tree_mb=1), game_class("go")
     engine = kind.open_engine(settings)

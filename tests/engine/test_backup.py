@@ -8,7 +8,7 @@ from engine.backup_rules import BACKUP_RULES
 from engine.search.backup import Estimate, as_record, learn
 
 ACTIVATIONS = {"linear": lambda r: r, "cbrt": math.cbrt, "cube": lambda r: r**3, "tanh": math.tanh}
-DAMPED = {"damped": 1, "tempered": 4, "refunded": 4, "tuned": 10, "tuned-go": 4}  # what each divides the signal by
+DAMPED = {"damped": 1, "tempered": 4, "refunded": 4, "tuned": 10, "tuned_go": 4}  # what each divides the signal by
 
 
 def by_formula(rule, leaves):

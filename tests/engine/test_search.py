@@ -341,7 +341,7 @@ def test_refunds_leave_chances_between_0_and_1(seed):
         assert all(0 <= found.winrate <= 1 and found.draw == 0 for found in (report.root, *report.candidates))
 
 
-@pytest.mark.parametrize(("parameters", "rule"), [(XIANGQI_SEARCH, "tuned"), (GO_SEARCH, "tuned-go")])
+@pytest.mark.parametrize(("parameters", "rule"), [(XIANGQI_SEARCH, "tuned"), (GO_SEARCH, "tuned_go")])
 def test_the_default_rule_goes_by_the_game(parameters, rule, monkeypatch):
     monkeypatch.setattr(Sticks, "parameters", parameters)
     usual, named, other = (

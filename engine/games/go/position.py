@@ -14,7 +14,7 @@ from engine.search.leaf import MAX_DEPTH, Leaf
 from engine.search.parameters import SearchParameters
 
 GO_SEARCH = SearchParameters(  # for nets
-    backup="tuned-go",
+    backup="tuned_go",
     has_score=True,
     puct_scale=1.0,
     exploration_growth=0.7,
