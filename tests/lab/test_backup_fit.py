@@ -50,7 +50,7 @@ def test_where_the_level_moves_the_fit_finds_the_signal():
 def test_the_command_prints_a_row_for_each_rule(capsys):
     main(["xiangqi", "--visits", "256", "--games", "4"])
     out = capsys.readouterr().out
-    assert "N=16" in out and "signal_weight=" in out and out.count("±") == 11
+    assert "N=16" in out and "signal_weight=" in out and out.count("±") == 12
 
 
 @pytest.mark.parametrize(("words", "cause"), [(["--visits", "9"], "visits"), (["--games", "x"], "games")])
