@@ -16,20 +16,20 @@ from engine.search.parameters import SearchParameters
 
 XIANGQI_SEARCH = SearchParameters(  # for sparse nets
     backup="tuned",
-    puct_scale=1.4,
-    exploration_power=0.59,
-    urgency_cut=0.02,
+    puct_scale=1.11,
+    exploration_power=0.534,
+    urgency_cut=0.06,
     purity_weight=0.58,
     error_power=0.32,
     root_temperature=2.0,
-    temperature=1.7,
+    temperature=1.37,
     urgency_fade=0.7,
     fall_pace=5.0,
     signal_pace=3.0,
     shares_values=True,
     judges_repeats=True,
-    history_weight=0.82,
-    history_gap=0.036,
+    history_weight=0.79,
+    history_gap=0.063,
 )
 UNTUNED_SEARCH = SearchParameters(backup=XIANGQI_SEARCH.backup)  # for playouts and Px0's nets
 EARLY_CLOCK, CLOCK_STEP = 40, 8  # plies toward the move limit
