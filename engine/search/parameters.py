@@ -25,7 +25,6 @@ class SearchParameters(NamedTuple):
     exploration_power: Share = 0.5  # exploration also grows as the visits to this power
     root_exploration: float = 1.0  # a factor on it at the root
     purity_weight: Annotated[float, Meta(ge=0, le=3.9)] = 0.0  # how far it follows the sum of the priors' squares
-    signal_exploration: Annotated[float, Meta(ge=-1, le=10)] = 0.0  # more of it where a value moves faster than a mean
     urgency_fade: Share = 0.0  # the cuts shrink by this times the square of the node's value
     root_temperature: Temperature = 1.0  # of the priors
     temperature: Temperature = 1.0  # and below the root

@@ -24,7 +24,6 @@ class Selection(Record):
     exploration_base: float = field(np.float64)
     exploration_power: float = field(np.float64)
     root_exploration: float = field(np.float64)
-    signal_exploration: float = field(np.float64)
     urgency_cut: float = field(np.float64)
     urgency_fade: float = field(np.float64)
     root_urgency_cut: float = field(np.float64)
@@ -110,8 +109,6 @@ def _choose_puct(selection: Selection, nodes: Nodes, node: Node, depth: int) -> 
     visits = node.estimate.visits + node.pending - 2  # neither the node's own evaluation nor this descent
     is_root, view = depth == 1, sign(wide(node.player))
     scale = selection.exploration * selection.puct_scale * _variance_scale(selection, node) * node.exploration
-    if selection.signal_exploration != 0:
-        scale *= 1 + selection.signal_exploration * max(0.0, 1 - 1 / (node.estimate.rate * node.estimate.visits + 1e-9))
     exploration = scale * _by_visits(selection, visits) * (selection.root_exploration if is_root else 1.0)
     power = selection.root_flattening if is_root else 1.0
     urgency = _first_play_urgency(selection, node, is_root)

@@ -160,7 +160,6 @@ OTHER_VALUES = {
     "temperature": (1, 2),
     "heat_reach": (0, 0.9),
     "error_power": (0, 2),
-    "signal_exploration": (0, 2),
     "burst_share": (0, 0.5),
     "shares_values": (False, True),
     "trusted_error": (2, 0.001),
