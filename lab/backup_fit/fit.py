@@ -12,6 +12,7 @@ from engine.jit import Array
 from engine.search.constants import CONSTANTS
 from lab.backup_fit.logs import Log
 from lab.backup_fit.replay import Replays
+from lab.bench.trace import WARM_UP, swing_of
 
 STEPS, DIFFERENCE, RIDGE = 6, 0.02, 1e-3  # of Gauss-Newton: its steps, the step of its slopes, and its caution
 
@@ -74,5 +75,4 @@ class Forecasts:
 
 
 def _swing(values: Array) -> float:
-    steps = np.diff(values[:, values.shape[1] // 4 :])
-    return float(np.abs(steps).sum() - np.abs(steps.sum(1)).sum())
+    return swing_of(values[:, int(WARM_UP * values.shape[1]) :])

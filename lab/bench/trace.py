@@ -19,6 +19,12 @@ MISJUDGED = 0.1  # of win rate, between the first evaluation and the verdict
 RECOVERED = 1 / 3  # of that gap
 
 
+def swing_of(values: NDArray[np.float64]) -> float:
+    """The sum of a series' changes up and down, less its net change. For several rows, it is their total."""
+    steps = np.diff(values)
+    return float(np.abs(steps).sum() - np.abs(steps.sum(-1)).sum())
+
+
 class Verdict(NamedTuple):
     """The move that a search chooses, and that move's win rate."""
 
@@ -37,9 +43,7 @@ class Trace:
 
     @property
     def swing(self) -> float:
-        """The sum of the win rate's changes up and down, less its net change."""
-        steps = np.diff(self.winrates[self.visits >= WARM_UP * self.visits[-1]])
-        return float(np.abs(steps).sum() - abs(steps.sum()))
+        return swing_of(self.winrates[self.visits >= WARM_UP * self.visits[-1]])
 
     def error(self, verdict: Verdict) -> float:
         return abs(float(self.winrates[-1]) - verdict.winrate)
