@@ -26,7 +26,8 @@ from lab.exits import exit_on_error
 USUAL_VISITS = {"go": 2048, "xiangqi": 16_384}
 Visits = Annotated[int, Meta(ge=AHEAD * FEWEST, le=1_000_000)]
 Games = Annotated[int, Meta(ge=4, le=10_000)]
-COMPARED = ("fast", "sinh", "rbtasqsh", "damped", "tempered", "refunded", "tuned", "tuned_go")
+FEWER = 0.75  # of the visits, for a rule to match the mean with
+COMPARED = ("mean", "fast", "sinh", "rbtasqsh", "damped", "tempered", "refunded", "tuned", "tuned_go")
 FITS = {  # the rule that each starts from, and the numbers that it may change
     "a fixed schedule": ("mean", ("base_rate", "base_growth")),
     "a mean with a refund": ("mean", ("refund",)),
@@ -61,11 +62,12 @@ def _table(logs: Sequence[Log], counts: Sequence[int]) -> Table:
     fitting, scoring = (Forecasts(half, counts) for half in halves)
     rules: dict[str, tuple[BackupRule, Sequence[str]]] = {name: (BACKUP_RULES[name], ()) for name in COMPARED}
     rules |= {name: (fitting.fit(BACKUP_RULES[start], free), free) for name, (start, free) in FITS.items()}
-    table = Table("", *(f"N={count}" for count in counts), "all, ± 95%", "swing", "fitted", box=None)
+    table = Table("", *(f"N={count}" for count in counts), "all, ± 95%", f"at {FEWER} N", "swing", "fitted", box=None)
     for name, (rule, free) in rules.items():
         score, numbers = scoring.score(rule), " ".join(f"{field}={getattr(rule, field):g}" for field in free)
         errors = (f"{error:.2f}" for error in score.errors)
-        table.add_row(name, *errors, f"{score.error:.3f} ± {score.margin:.3f}", f"{score.swing:.1f}", numbers)
+        totals = (f"{total.error:.3f} ± {total.margin:.3f}" for total in (score, scoring.score(rule, FEWER)))
+        table.add_row(name, *errors, *totals, f"{score.swing:.1f}", numbers)
     return table
 
 

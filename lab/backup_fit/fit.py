@@ -30,19 +30,21 @@ class Forecasts:
     """Logged searches, as tests of how a rule's value at each of `counts` visits foretells the later one."""
 
     def __init__(self, logs: Sequence[Log], counts: Sequence[int]) -> None:
-        self._replays, self._columns = Replays(logs), np.array(counts) - 1
+        self._replays, self._counts = Replays(logs), np.array(counts)
         self._targets, self._games = np.array([log.targets for log in logs]), np.array([log.game for log in logs])
         plain = self._replays.values(BACKUP_RULES["mean"])
-        self._scales = np.sqrt(np.square(plain[:, self._columns] - self._targets).mean(0))
+        self._scales = np.sqrt(np.square(plain[:, self._counts - 1] - self._targets).mean(0))
         self._plain_squares, self._plain_swing = np.square(self._errors(plain)).mean(1), _swing(plain)
 
-    def _errors(self, values: Array) -> Array:
+    def _errors(self, values: Array, share: float = 1.0) -> Array:
         """[log, horizon] in units of the mean's."""
-        return np.asarray((values[:, self._columns] - self._targets) / self._scales)
+        columns = np.ceil(share * self._counts).astype(int) - 1
+        return np.asarray((values[:, columns] - self._targets) / self._scales)
 
-    def score(self, rule: BackupRule) -> Score:
+    def score(self, rule: BackupRule, share: float = 1.0) -> Score:
+        """The rule's measures against the mean's. Its errors are taken when it has had this share of the visits."""
         values = self._replays.values(rule)
-        squares = np.square(self._errors(values))
+        squares = np.square(self._errors(values, share))
         excess = squares.mean(1) - squares.mean() * self._plain_squares
         spread = np.sqrt(np.square(np.bincount(self._games, excess)).sum()) / len(excess)
         error = float(np.sqrt(squares.mean()))

@@ -41,6 +41,10 @@ def test_in_pure_noise_the_fit_finds_the_mean():
     assert forecasts.score(BACKUP_RULES["mean"])[1:] == pytest.approx((1, 0, 1))
 
 
+def test_in_pure_noise_a_quarter_of_the_visits_doubles_the_error():
+    assert random_walks(0).score(BACKUP_RULES["mean"], 0.25).error == pytest.approx(2, abs=0.15)
+
+
 def test_where_the_level_moves_the_fit_finds_the_signal():
     forecasts = random_walks(0.03)
     rule = forecasts.fit(BACKUP_RULES["tempered"], ["signal_weight", "damping"])
@@ -50,7 +54,7 @@ def test_where_the_level_moves_the_fit_finds_the_signal():
 def test_the_command_prints_a_row_for_each_rule(capsys):
     main(["xiangqi", "--visits", "256", "--games", "4"])
     out = capsys.readouterr().out
-    assert "N=16" in out and "signal_weight=" in out and out.count("±") == 12
+    assert "N=16" in out and "signal_weight=" in out and out.count("±") == 1 + 2 * 12
 
 
 @pytest.mark.parametrize(("words", "cause"), [(["--visits", "9"], "visits"), (["--games", "x"], "games")])
