@@ -8,6 +8,8 @@ OVERTIME_SHARE = 0.95  # of a period, after the lag margin
 MOST_PACE = 2.5  # times a move's usual share of the clock
 SPARE_MOVES = 100  # beyond the guess, whose lag is set aside in case the game is long
 LEAST_SHARE = 1 / 120  # of the main time; a little thought is worth far more than none
+PONDER_COST = 0.005  # seconds that stopping it takes from each move, where the cores are busy
+LEAST_TO_PONDER = 0.25  # seconds on the clock, beyond what is set aside for that cost
 
 
 class Budget(NamedTuple):
@@ -90,3 +92,10 @@ class Clock:
         stretch = (MOST_PACE - 1) * max(0.0, share - 2 * usual_lag)  # none once the lag is much of a move
         most = max(0.0, min(share + stretch, most, control.move_limit - lag))
         return Budget(max(0.0, min(share, most)), most)
+
+    def allows_pondering(self, refilled: bool = False) -> bool:
+        """Whether there is time to pay for stopping it, on every move of a long game if no more time will come."""
+        if self.periods:
+            return self.main + self.period >= LEAST_TO_PONDER
+        reserve = 0.0 if refilled else SPARE_MOVES * max(0.0, PONDER_COST - self.control.increment)
+        return self.main - reserve >= LEAST_TO_PONDER

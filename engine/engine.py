@@ -6,7 +6,7 @@ import random
 import threading
 import time
 from collections.abc import Callable, Container, Sequence
-from typing import Generic
+from typing import Generic, Self
 
 from engine.clock import Budget
 from engine.evaluator import Evaluator, Interrupted, P
@@ -31,7 +31,8 @@ class _SearchThreads:
     def __init__(self, search: Search, lanes: Sequence[Lane]) -> None:
         self._search, self._lanes, self._driver = search, lanes, Driver([search])
         self._threads = [threading.Thread(target=self._work, daemon=True) for _ in lanes]
-        self._ended = threading.Event()
+        self._ended = False
+        self._wake = search.limits.wake or threading.Event()
         self._failure: Exception | None = None
 
     def _work(self) -> None:
@@ -42,20 +43,26 @@ class _SearchThreads:
         except Exception as error:
             self._failure = error
         with self._driver.changed:
-            self._ended.set()
+            self._ended = True
             self._driver.changed.notify_all()
+        self._wake.set()
 
-    def __enter__(self) -> threading.Event:
-        """Start them. The event is set when the search has ended by itself."""
+    def __enter__(self) -> Self:
         for thread in self._threads:
             thread.start()
+        return self
+
+    def has_ended(self, wait: float) -> bool:
+        """Whether the search has ended by itself, after `wait` seconds or as soon as its limits' `wake` is set."""
+        self._wake.wait(wait)
+        self._wake.clear()
         return self._ended
 
     def __exit__(self, *_: object) -> None:
         search, changed = self._search, self._driver.changed
         with changed:
             if search.limits.needs_move:
-                changed.wait_for(lambda: search.is_rooted or self._ended.is_set())
+                changed.wait_for(lambda: search.is_rooted or self._ended)
             search.stopped = True
         for lane in self._lanes:
             lane.worker.interrupt()
@@ -141,10 +148,13 @@ class Engine(Generic[P]):
     ) -> Report:
         """Search on the engine's threads, while this one watches. The report has `least` candidates, if it can."""
         search = self.begin(position, limits, restrictions)
-        with _SearchThreads(search, self._lanes) as ended:
-            while (remaining := limits.deadline - time.monotonic()) > 0 and not ended.wait(min(POLL, remaining)):
-                if search.has_had_its_time() or (watch and watch(search)):
-                    break
+        if limits.needs_move and (time.monotonic() >= limits.deadline or (limits.visits == 1 and not watch)):
+            Driver([search]).run()  # the root alone; on busy cores, starting threads would take longer than that
+        else:
+            with _SearchThreads(search, self._lanes) as threads:
+                while (left := limits.deadline - time.monotonic()) > 0 and not threads.has_ended(min(POLL, left)):
+                    if search.has_had_its_time() or (watch and watch(search)):
+                        break
         if search.helper:
             search.helper(search)
         return search.report(least=least)

@@ -55,6 +55,7 @@ class Console:
         self._lines: deque[Line] = deque()
         self._ended = False
         self._changed = threading.Condition()
+        self.arrival = threading.Event()  # set by each new line, to wake a search that ponders
         threading.Thread(target=self._listen, args=(source,), daemon=True).start()
 
     @classmethod
@@ -85,6 +86,7 @@ class Console:
                     self._changed.wait_for(lambda: len(self._lines) < MAX_QUEUED)
                     self._lines.append(line)
                     self._changed.notify_all()
+                self.arrival.set()
         finally:
             with self._changed:
                 self._ended = True

@@ -28,6 +28,7 @@ class Limits:
     usual: tuple[float, float] | None = None  # the start and length of a usual move, where the clock allows others
     least_visits: int = 1  # that the deadline waits for
     mate: int | None = None  # a search with a mate solver stops at a mate in so many plies or fewer
+    wake: threading.Event | None = None  # setting it has an engine call the search's watcher at once
 
     def allow(self, playouts: int) -> None:
         """Lower the limit on playouts to this, if it is higher."""

@@ -83,7 +83,7 @@ class Session:
             return decision
         if decision.move is not None:
             self.game.push(colour, decision.move)
-            self._ponder_on, self._ponder_until = (self.game, len(self.game.moves)), time.monotonic() + MOST_PONDERING
+            self._plan_pondering(colour, len(self.game.moves))
         if colour in self.clocks:
             self.clocks[colour].spend(time.monotonic() - started + self.settings.lag / 2)
         return decision
@@ -103,7 +103,7 @@ class Session:
             decision = self.move(colour, watch_input, restrictions, plays=False)
         except _CancelledError:
             return None
-        self._ponder_on, self._ponder_until = (self.game, len(self.game.moves) + 1), time.monotonic() + MOST_PONDERING
+        self._plan_pondering(colour, len(self.game.moves) + 1)
         return decision
 
     def _log_move(self, decision: Decision, seconds: float) -> None:
@@ -114,6 +114,12 @@ class Session:
         if self.settings.chat:  # gtp2ogs posts this line, and reads its variation only in this exact form
             print(f"MALKOVICH:{values} ScoreStdev {best.spread:.1f} PV {line}", file=sys.stderr, flush=True)
 
+    def _plan_pondering(self, colour: Colour, length: int) -> None:
+        """Ponder once the game has `length` moves, if our clock can pay for stopping."""
+        allowed = colour not in self.clocks or self.clocks[colour].allows_pondering()
+        self._ponder_on = (self.game, length) if allowed else None
+        self._ponder_until = time.monotonic() + MOST_PONDERING
+
     def stop_pondering(self) -> None:
         self._ponder_on = None
 
@@ -121,7 +127,7 @@ class Session:
         """Think on the opponent's time until input comes. Commands that leave the game as it is only pause this."""
         wanted = self.settings.ponder and self.settings.strength == STRONGEST
         if wanted and self._ponder_on == (self.game, len(self.game.moves)) and not self.game.has_ended:
-            limits = Limits(self.settings.visits, self._ponder_until, needs_move=False)
+            limits = Limits(self.settings.visits, self._ponder_until, needs_move=False, wake=self.console.arrival)
             position = self.game.position(advantage=-self.settings.advantage)
             try:
                 self.engine.think(position, limits, lambda _: self.console.has_input())

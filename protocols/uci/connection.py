@@ -37,6 +37,7 @@ class Connection:
         self._console, self._options = console, options
         self.waiting: deque[Command] = deque()
         self.ended = False
+        self.arrival = console.arrival
 
     def read(self) -> Command | None:
         """Wait for the next command. None is the end of input."""

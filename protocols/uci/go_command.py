@@ -51,6 +51,10 @@ class GoCommand:
         moves_to_go = min(to_refill, USUAL_MOVES_TO_GO)
         return clock.allowance(moves_to_go, options.settings.lag, to_refill < math.inf, self.measured_lag)
 
+    def allows_pondering(self, options: Options, player: int) -> bool:
+        reading = self.clock(options, player)
+        return not reading or Clock(TimeControl(*reading)).allows_pondering(bool(self.numbers.get("movestogo")))
+
 
 def read_go(text: str) -> GoCommand:
     go, words = GoCommand(), text.lower().replace("depth infinite", "infinite").split()[::-1]

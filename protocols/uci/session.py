@@ -202,8 +202,8 @@ class Session:
             return [f"bestmove {self._name(min(moves))}"]
         if ucci and go.numbers.get("depth") == 0:
             return [f"info depth 0 score {points(report.root)}", "nobestmove"]
-        best = report.candidates[0]
-        guess = f" ponder {self._name(best.line[1])}" if len(best.line) > 1 else ""
+        best, may_ponder = report.candidates[0], go.allows_pondering(self._options, self._game.player)
+        guess = f" ponder {self._name(best.line[1])}" if may_ponder and len(best.line) > 1 else ""
         return [f"bestmove {self._name(best.move)}{guess}{self._resign_or_draw(go, best) if ucci else ''}"]
 
     def _resign_or_draw(self, go: GoCommand, best: Candidate) -> str:

@@ -81,7 +81,8 @@ class Thinking:
         go: GoCommand,
     ) -> None:
         self._engine, self._game, self._connection, self._options, self._go = engine, game, connection, options, go
-        self._limits, self._early_stop = Limits(), EarlyStop(game)
+        self._limits = Limits(wake=connection.arrival if "ponder" in go.flags else None)
+        self._early_stop = EarlyStop(game)
         self._started, self._last_sent = time.monotonic(), 0.0
         self._timed = False
         self.search: Search | None = None

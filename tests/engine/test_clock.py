@@ -69,3 +69,18 @@ def test_canadian_stones_left_divide_the_period():
 
 def test_a_move_limit_holds():
     assert Clock(TimeControl(1000, 10, move_limit=3)).allowance(20, LAG) == (3 - LAG, 3 - LAG)
+
+
+@pytest.mark.parametrize(
+    ("control", "allowed"),
+    [
+        (TimeControl(1), True),
+        (TimeControl(0.7), False),
+        (TimeControl(0.3, 0.01), True),
+        (TimeControl(0.2, 0.01), False),
+        (TimeControl(0, period=1, periods=1), True),
+        (TimeControl(0.2, period=30, periods=0), False),
+    ],
+)
+def test_pondering_needs_time_in_hand_to_stop(control, allowed):
+    assert Clock(control).allows_pondering() == allowed

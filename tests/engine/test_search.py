@@ -1,5 +1,6 @@
 """The search on a game that is not Go: take one to three sticks, and whoever takes the last one wins."""
 
+import threading
 import time
 from dataclasses import dataclass
 
@@ -153,6 +154,26 @@ def test_a_failure_reaches_the_caller_and_the_tree_survives():
 
 def test_there_is_a_move_even_with_no_time():
     assert engine_of().think(Sticks(9), Limits(deadline=0)).candidates[0].move in (1, 2, 3)
+
+
+@pytest.mark.parametrize("limits", [Limits(deadline=0), Limits(visits=1)])
+def test_a_search_of_the_root_alone_starts_no_thread(monkeypatch, limits):
+    engine = engine_of(evaluator := Ignorant(), threads=2)
+    monkeypatch.setattr(threading.Thread, "start", lambda _: pytest.fail("a thread was started"))
+    assert engine.think(Sticks(999), limits).candidates and evaluator.evaluated == 1
+
+
+def test_waking_a_search_calls_its_watcher_without_waiting_for_the_next_look(monkeypatch):
+    monkeypatch.setattr("engine.engine.POLL", 1000)
+    limits, looks = Limits(deadline=time.monotonic() + 60, wake=threading.Event()), []
+    threading.Timer(0.05, limits.wake.set).start()
+
+    def watch(_):
+        looks.append(time.monotonic() < limits.deadline)
+        return True
+
+    engine_of(threads=2).think(Sticks(999), limits, watch)
+    assert looks == [True]
 
 
 def test_threads_stop_at_the_deadline_without_being_told():

@@ -215,6 +215,14 @@ def test_pondering_goes_on_between_commands_and_is_kept(playouts, move):
     assert int(reply.split("rootInfo visits ")[1].split()[0]) > 100
 
 
+@pytest.mark.parametrize("move", ["genmove b", "kata-search b; b A1"])
+def test_it_does_not_ponder_when_its_clock_is_nearly_out(playouts, move):
+    playouts.run(f"kata-set-param ponder true; kata-set-param visits 1000000; kata-time_settings absolute 0.2; {move}")
+    time.sleep(0.5)
+    reply = playouts.run("kata-set-param visits 2; time_left w 1000 0; kata-genmove_analyze w rootInfo true")
+    assert int(reply.split("rootInfo visits ")[1].split()[0]) == 2
+
+
 def test_a_search_plays_no_move_and_can_be_cancelled(tiny):
     before = tiny.state()
     for command in ("kata-search b", "kata-search_cancellable b"):

@@ -211,6 +211,14 @@ def test_pondering_holds_its_move_until_a_hit_or_a_stop(ucci):
     assert ucci.until("bestmove")[-1].split()[1] in legal(moves="h2e2")
 
 
+def test_no_move_is_offered_to_ponder_on_when_the_clock_is_nearly_out(uci):
+    uci.go("position startpos; go nodes 500")
+    for clock in ("wtime 800 btime 1", "wtime 300 winc 10", "wtime 300 movestogo 10"):
+        assert " ponder " in uci.go(f"go {clock}")[-1]
+    for clock in ("wtime 700 btime 100000", "wtime 200 winc 10", "wtime 200 movestogo 10"):
+        assert " ponder " not in uci.go(f"go {clock}")[-1]
+
+
 def test_a_second_ponderhit_does_not_cancel_the_first(uci):
     with uci.within(120):
         assert uci.go("go ponder wtime 50 btime 50; ponderhit; ponderhit")[-1].split()[1] in legal()
