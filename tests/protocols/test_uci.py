@@ -52,7 +52,7 @@ def process():
 
 
 RESET = "setoption multipv 1; setoption ranks 0-9; setoption uci_showwdl off; setoption usemillisec on; newgame"
-RESET += "; setoption usebook false"
+RESET += "; setoption usebook false; setoption name Move Overhead value 200"
 
 
 @pytest.fixture
@@ -212,7 +212,8 @@ def test_pondering_holds_its_move_until_a_hit_or_a_stop(ucci):
 
 
 def test_no_move_is_offered_to_ponder_on_when_the_clock_is_nearly_out(uci):
-    uci.go("position startpos; go nodes 500")
+    """The overhead leaves no time to search, so each answer comes from the first search's tree."""
+    uci.go("setoption name Move Overhead value 1000; position startpos moves a0a1 a9a8 i0i1 i9i8; go nodes 500")
     for clock in ("wtime 800 btime 1", "wtime 300 winc 10", "wtime 300 movestogo 10"):
         assert " ponder " in uci.go(f"go {clock}")[-1]
     for clock in ("wtime 700 btime 100000", "wtime 200 winc 10", "wtime 200 movestogo 10"):
