@@ -82,7 +82,7 @@ class OnnxProgram:
         providers: list[Any] | None = [(device.provider, self._provider_options(shapes))]
         if device.memory == "cuda":
             _load_nvidia_libraries()
-        if device == WEBGPU and device.provider not in onnxruntime.get_available_providers():
+        if device == WEBGPU and _webgpu_is_a_plug_in():
             options.add_provider_for_devices([_webgpu_device()], self._provider_options(shapes))
             providers = None
         session = onnxruntime.InferenceSession(self.graph, options, providers=providers, enable_fallback=0)
@@ -96,6 +96,12 @@ def _load_nvidia_libraries() -> None:
     """Those that pip installed are not on the system's library path."""
     if importlib.util.find_spec("nvidia"):
         onnxruntime.preload_dlls()
+
+
+@cache
+def _webgpu_is_a_plug_in() -> bool:
+    """Asked only once: ONNX Runtime 1.30 lists a plug-in after it is registered, but cannot open it by its name."""
+    return WEBGPU.provider not in onnxruntime.get_available_providers()
 
 
 @cache
