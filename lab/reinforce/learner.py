@@ -32,11 +32,11 @@ def _losses(batch: Batch, wdl: Tensor, logits: Tensor, error: Tensor) -> Tensor:
 class Learner:
     """A net with its optimiser. Its tables begin and stay within what bytes can hold."""
 
-    def __init__(self, weights: Weights, launch: Launcher) -> None:
+    def __init__(self, weights: Weights, board_decay: float, launch: Launcher) -> None:
         self._weights = {
             name: torch.tensor(values, device=launch.device, requires_grad=True) for name, values in weights.items()
         }
-        self.layers, self._optimiser = RoundedLayers(self._weights, launch), Optimiser(self._weights)
+        self.layers, self._optimiser = RoundedLayers(self._weights, launch), Optimiser(self._weights, board_decay)
         self._loss_weights = torch.tensor(list(LOSS_WEIGHTS.values()), device=launch.device)
         self._sums, self._steps = torch.zeros_like(self._loss_weights), 0
 

@@ -82,6 +82,6 @@ class RoundedLayers(TorchLayers):
         """The rest of the policy after its context, in one kernel and with no gradient."""
         policy = Policy.new()
         _bags(policy.bags, self._packed["move"], inputs.move_features, context, self._units["move"])
-        policy.move_counts, policy.logits, policy.leak = inputs.move_counts.data_ptr(), logits.data_ptr(), self.leak
+        policy.move_counts, policy.logits = inputs.move_counts.data_ptr(), logits.data_ptr()
         policy.weights = self._weights["policy.weight"].data_ptr()
         self._launch("add_logits", policy, context.numel() // WORD_BYTES * MOVES_AT_ONCE)

@@ -7,12 +7,11 @@ from typing import Annotated
 
 import msgspec
 import numpy as np
-import torch
 from loguru import logger
 from msgspec import Meta
 
 from apps.train.export import read_weights, to_onnx
-from apps.train.optimiser import leak_at, rate_at
+from apps.train.optimiser import rate_at
 from apps.train.xiangqi_task import XiangqiTask
 from engine.errors import InputError, XianshouError
 from engine.jit import Array
@@ -20,7 +19,6 @@ from engine.records import write_atomically
 from engine.settings import Flag
 from lab.reinforce.launch import Launcher
 from lab.reinforce.learner import Learner
-from lab.reinforce.net import RoundedLayers
 from lab.reinforce.selfplay import SelfPlay
 
 SAVE_SECONDS = 30.0
@@ -28,7 +26,7 @@ TICKS = 10**6  # in a run, for the schedules
 RIPE_PLIES = 12  # a row is drawn once its return has seen so many
 WINDOW_SHARE, LEAST_WINDOW = 0.45, 100  # of the plies so far; the second is in plies
 FIRST_LAMBDA, LAST_LAMBDA = 0.95, 0.85  # a better net needs to look less far ahead
-LEAKY_SHARE, FITTING_SHARE = 0.2, 0.04  # of the time: at the start with a new net, and at the end with no play
+FITTING_SHARE = 0.02  # of the time, at the end, with no play
 Positive = Annotated[int, Meta(ge=1, le=10**6)]
 
 
@@ -38,16 +36,16 @@ class Plan(msgspec.Struct, frozen=True, kw_only=True):
     records: Annotated[tuple[str, ...], Flag("PATH", "files or folders of games, which play starts from", nargs="+")]
     out: Annotated[str, Flag("FILE", "for the net, which is written twice a minute")]
     start: Annotated[str, Flag("NET", "the net to improve")] = "default"
-    channels: Annotated[Positive | None, Flag("N", "fit a new net of this width, which takes over the play")] = None
-    takeover: Annotated[Positive, Flag("N", "the plies before it does")] = 100
+    channels: Annotated[Positive | None, Flag("N", "widen it to so many channels first")] = None
     minutes: Annotated[float, Meta(gt=0, le=10**5), Flag("M", "that the run lasts")] = 20.0
-    games: Annotated[Positive, Flag("N", "played at once")] = 32_768
-    lanes: Annotated[int, Meta(ge=1, le=16), Flag("N", "games for each warp of the card")] = 8
-    visits: Annotated[int, Meta(ge=2, le=10_000), Flag("N", "added for each move")] = 128
-    window: Annotated[int, Meta(ge=2 * RIPE_PLIES, le=10**6), Flag("N", "the most plies kept of each game")] = 1200
-    rows: Annotated[Positive, Flag("N", "positions in a step")] = 16_384
-    steps: Annotated[Positive, Flag("N", "after each move")] = 16
-    rate: Annotated[float, Meta(gt=0, le=100), Flag("FACTOR", "on the learning rate")] = 0.5
+    games: Annotated[Positive, Flag("N", "played at once")] = 44_352
+    lanes: Annotated[int, Meta(ge=1, le=16), Flag("N", "games for each warp of the card")] = 12
+    visits: Annotated[int, Meta(ge=2, le=10_000), Flag("N", "added for each move")] = 96
+    window: Annotated[int, Meta(ge=2 * RIPE_PLIES, le=10**6), Flag("N", "the most plies kept of each game")] = 900
+    rows: Annotated[Positive, Flag("N", "positions in a step")] = 32_768
+    steps: Annotated[Positive, Flag("N", "after each move")] = 6
+    rate: Annotated[float, Meta(gt=0, le=100), Flag("FACTOR", "on the learning rate")] = 0.3
+    decay: Annotated[float, Meta(ge=0, le=100), Flag("FACTOR", "the weight decay of the board's table")] = 0.5
     seed: Annotated[int, Meta(ge=0, le=2**63 - 1), Flag("N", "of the games and the new weights")] = 0
 
 
@@ -56,24 +54,16 @@ def reinforce(plan: Plan, start: Path, records: Array, launch: Launcher) -> Self
     if Path(plan.out).exists():
         raise InputError(f"{plan.out} exists; to go on from it, give it as --start, with another --out")
     task, (weights, credit) = XiangqiTask(), read_weights(XiangqiTask(), "xiangqi", start)
-    first = RoundedLayers(
-        {name: torch.tensor(values, device=launch.device) for name, values in weights.items()}, launch
-    )
     rng = np.random.default_rng(plan.seed)
-    weights = task.new_weights(None, plan.channels, rng) if plan.channels else task.in_bytes(weights)
-    learner, games = (
-        Learner(weights, launch),
-        SelfPlay(launch, records, plan.games, plan.visits, plan.window, plan.seed),
-    )
+    weights = task.widened(weights, plan.channels, rng) if plan.channels else task.in_bytes(weights)
+    learner = Learner(weights, plan.decay, launch)
+    games = SelfPlay(launch, records, plan.games, plan.visits, plan.window, plan.seed)
     started = saved = time.monotonic()
     steps, done = 0, 0.0
 
     while done < 1:
-        if plan.channels:
-            learner.layers.leak = leak_at(int(done / LEAKY_SHARE * TICKS), TICKS)
         if done < 1 - FITTING_SHARE:
-            player = first if plan.channels and games.plies < plan.takeover else learner.layers
-            games.play(player, FIRST_LAMBDA + done * (LAST_LAMBDA - FIRST_LAMBDA))
+            games.play(learner.layers, FIRST_LAMBDA + done * (LAST_LAMBDA - FIRST_LAMBDA))
         length = min(max(int(WINDOW_SHARE * games.plies), LEAST_WINDOW), plan.window)
         if ripe := range(max(games.plies - length, 0), games.plies - RIPE_PLIES):
             for batch in games.batches(plan.steps, plan.rows, ripe):

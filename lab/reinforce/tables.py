@@ -36,7 +36,6 @@ class Policy(Record):
     move_counts: Address = field(np.int64)
     weights: Address = field(np.int64)  # float32 [channel]
     logits: Address = field(np.int64)  # float32 [position, MOST_MOVES]
-    leak: float = field(np.float32)
 
 
 @kernel
@@ -97,6 +96,6 @@ def add_logits(policy: Policy, index: int) -> None:
         sums, logit = _sum_words(bags, position * MOST_MOVES + move, word), np.float32(0)
         for byte in range(WORD_BYTES):
             channel = _channel_sum(sums, byte) * bags.unit + context[byte * words + word]
-            logit += max(channel, policy.leak * channel) * weights[byte * words + word]
+            logit += max(channel, np.float32(0)) * weights[byte * words + word]
         add_to(policy.logits, position * MOST_MOVES + move, float(logit))
         move += MOVES_AT_ONCE

@@ -122,10 +122,10 @@ def test_the_kernels_give_pytorchs_outputs_and_gradients(played):
 
 def test_a_run_writes_a_net_of_bytes_and_never_replaces_one(records, tmp_path):
     out = tmp_path / "net.onnx"
-    plan = Plan(records=(), out=str(out), channels=64, takeover=2, minutes=0.02, games=4, visits=4, window=24, rows=8)
+    plan = Plan(records=(), out=str(out), channels=544, minutes=0.02, games=4, visits=4, window=24, rows=8)
     reinforce(plan, built_in("xiangqi"), records, LAUNCH)
     written, table = out.read_bytes(), read_weights(XiangqiTask(), "xiangqi", out)[0]["board.table"]
-    assert table.shape[1] == 64 and len(written) < 1.5 * table.size
+    assert table.shape[1] == 544 and len(written) < 1.5 * table.size
     with pytest.raises(InputError, match="exists"):
         reinforce(plan, built_in("xiangqi"), records, LAUNCH)
     assert out.read_bytes() == written
