@@ -21,10 +21,14 @@ def _widened(values: Array, step: int) -> Array:
 
 
 def _in_shorts(weights: Array, least_input: int, most_input: int) -> tuple[Array, Array]:
-    """Weights [in, out] as shorts, and each column's scale. No sum of them times inputs can pass 32 bits."""
-    ends = np.multiply.outer([least_input, most_input], weights.astype(np.float64))
-    reach = np.maximum(ends.max(0).sum(0), -ends.min(0).sum(0))
-    room = LARGEST_INTEGER - len(weights) * most_input / 2  # rounding may add a half to each weight
+    """Weights [in, out] as shorts, and each column's scale. No sum over a BLOCK of inputs can pass 32 bits.
+
+    The kernels add those sums as floats, so a wide layer is rounded as finely as a narrow one.
+    """
+    blocks = _widened(weights.T.astype(np.float64), BLOCK).reshape(weights.shape[1], -1, BLOCK)
+    ends = np.multiply.outer([least_input, most_input], blocks)
+    reach = np.maximum(ends.max(0).sum(-1), -ends.min(0).sum(-1)).max(1)
+    room = LARGEST_INTEGER - BLOCK * most_input / 2  # rounding may add a half to each weight
     scales = np.minimum(LARGEST_SHORT / (np.abs(weights).max(0).astype(np.float64) + TINY), room / (reach + TINY))
     return np.rint(weights * scales).astype(np.int16), scales
 

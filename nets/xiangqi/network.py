@@ -139,8 +139,9 @@ def _fill_trunk(workspace: NetWorkspace) -> None:
 def _from_trunk(workspace: NetWorkspace, layer: Address, outputs: int) -> None:
     """A dense layer and ReLU, into `first`. It skips the pairs of inputs that are zero."""
     for output in range(0, outputs, WORDS):
-        sums = shorts_of(0)
+        total = floats_of(0.0)
         for trunk in range(workspace.trunk, workspace.trunk + 2 * workspace.channels, 2 * BLOCK):
+            sums = shorts_of(0)
             pairs = nonzero_words(load_block(trunk)) | nonzero_words(load_block(trunk + BLOCK)) << WORDS
             while pairs:
                 pair = lowest_bit(pairs)
@@ -148,8 +149,9 @@ def _from_trunk(workspace: NetWorkspace, layer: Address, outputs: int) -> None:
                 sums = add_integers(
                     sums, pair_products(load_repeated(trunk + pair * WORD), load_block(layer + pair * BLOCK))
                 )
+            total = add_floats(total, to_floats(sums))
             layer += 2 * WORDS * BLOCK
-        values = add_floats(multiply_floats(to_floats(sums), load_block(layer)), load_block(layer + BLOCK))
+        values = add_floats(multiply_floats(total, load_block(layer)), load_block(layer + BLOCK))
         store_block(workspace.first + output * WORD, max_floats(values, floats_of(0.0)))
         layer += 2 * BLOCK
 
