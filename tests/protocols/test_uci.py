@@ -380,8 +380,15 @@ def test_cchess_drives_a_game(tmp_path, protocol):
     program.chmod(0o755)
     client, board = getattr(cchess, protocol)(), cchess.ChessBoard(START)
     assert client.load(str(program)) and client.wait_for_ready(60)
+    rng, seen = random.Random(1), set()
     try:
         for ply in range(300):
+            # cchess sends no history, so the engine cannot see a repetition. A random move by Black ends one.
+            if ply % 2 and board.to_fen() in seen:
+                assert board.move_iccs(move_name(rng.choice(game_of(board.to_fen()).legal_moves())))
+                board.next_turn()
+                continue
+            seen.add(board.to_fen())
             client.go_from(board.to_fen(), {"depth": 1 if ply % 2 else 13})
             while (action := client.get_action() or {}).get("action") not in ("bestmove", "dead"):
                 time.sleep(0.001)
