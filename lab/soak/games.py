@@ -101,10 +101,11 @@ def _play(players: Sequence[GoClient | XiangqiClient], game: Game, time_control:
         player, clock, started = players[game.player], clocks[game.player], time.perf_counter()
         with player.child.within(clock.left + HUNG_SECONDS):
             move = player.move(game, clock)
-        spares.append(clock.spend(time.perf_counter() - started))
+        spares.append(clock.spend(taken := time.perf_counter() - started))
         if isinstance(player, XiangqiClient):
             player.ponder(clock)
         if spares[-1] < 0:
+            print(f"lost on time after {len(game.moves)} plies, by a move of {taken:.3f} s", file=sys.stderr)
             return "loss on time"
         if move == "resign":
             return "resignation"
