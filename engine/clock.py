@@ -8,6 +8,8 @@ OVERTIME_SHARE = 0.95  # of a period, after the lag margin
 MOST_PACE = 2.5  # times a move's usual share of the clock
 SPARE_MOVES = 100  # beyond the guess, whose lag is set aside in case the game is long
 LEAST_SHARE = 1 / 120  # of the main time; a little thought is worth far more than none
+MOVE_COST = 0.002  # seconds that even a move with no search takes
+UNSEARCHED_MOVES = 180  # whose cost is never spent on search, unless more time will come
 PONDER_COST = 0.005  # seconds that stopping it takes from each move, where the cores are busy
 LEAST_TO_PONDER = 0.25  # seconds on the clock, beyond what is set aside for that cost
 
@@ -87,8 +89,10 @@ class Clock:
             most = self.main + per_stone
         else:
             reserve = 0.0 if refilled else min(self.main / 2, SPARE_MOVES * max(0.0, usual_lag - control.increment))
-            share = max((self.main - reserve) / moves_to_go + control.increment - usual_lag, LEAST_SHARE * self.main)
-            most = (0.5 if moves_to_go > 1 else 0.9) * (self.main - lag)
+            unspent = 0.0 if refilled else UNSEARCHED_MOVES * max(0.0, MOVE_COST - control.increment)
+            least = LEAST_SHARE * (self.main - unspent)
+            share = max((self.main - reserve) / moves_to_go + control.increment - usual_lag, least)
+            most = (0.5 if moves_to_go > 1 else 0.9) * (self.main - max(lag, unspent))
         stretch = (MOST_PACE - 1) * max(0.0, share - 2 * usual_lag)  # none once the lag is much of a move
         most = max(0.0, min(share + stretch, most, control.move_limit - lag))
         return Budget(max(0.0, min(share, most)), most)

@@ -38,6 +38,17 @@ def test_sudden_death_outlasts_the_guess_at_a_games_length(kind, main, lag, lost
     assert clock.main > 0 and seconds > 0
 
 
+@pytest.mark.parametrize("main", [1, 2, 5])
+@pytest.mark.parametrize("lag", [0.005, LAG])
+@pytest.mark.parametrize("kind", ["usual", "most"])
+def test_a_very_long_game_is_finished_without_search(kind, lag, main):
+    left = main
+    for _ in range(200):
+        seconds = getattr(Clock(TimeControl(left)).allowance(30, lag, measured=0.003), kind)
+        left -= seconds + (0.004 if seconds else 0.002)  # a search starts and stops threads
+    assert left > 0
+
+
 @pytest.mark.parametrize(("main", "increment", "cap"), [(10, 1, 1e9), (1, 5, 1e9), (60, 10, 60)])
 def test_fischer_time_never_runs_out(thinking_times, main, increment, cap):
     left = main

@@ -102,8 +102,8 @@ def allowance(text, *options, player=0):
 
 
 def test_clock_units_and_shares():
-    assert allowance("time 60 increment 0", "usemillisec false") == 2
-    assert allowance("time 60 increment 0", "UseMillisec off", "name usemillisec value 1") == pytest.approx(0.002)
+    assert allowance("time 600 increment 0", "usemillisec false") == 20
+    assert allowance("time 600 increment 0", "UseMillisec off", "name usemillisec value 1") == pytest.approx(0.02)
     assert allowance("opptime 9 depth 3 movestogo 5 time 10000") == 2
     assert allowance("time 10000 movestogo 1") == 9
     assert allowance("wtime 30000 btime 60000 winc 0 binc 1000", "usemillisec false", player=1) == 3

@@ -4,6 +4,7 @@ import copy
 import re
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+from functools import cache
 from typing import Any, Self, cast
 
 import numpy as np
@@ -46,6 +47,7 @@ USUAL_MOVE_LIMIT = 120
 PERFT_SLICE = 4  # plies counted in one call of the kernel
 
 
+@cache
 def move_name(move: Move, first_rank: int = 0) -> str:
     return "".join(f"{FILE_LETTERS[FILE_OF[square]]}{RANK_OF[square] + first_rank}" for square in ends(move))
 
